@@ -53,13 +53,13 @@ def predict() -> float:
 def act_and_learn() -> float:
     """Time the published DFQL, grown on wall following, on the observations that it met there."""
     run = ours.start("dfql", "l_room", 0, preset="paper")
-    met = [run.observation for _ in run.stepping(2000) if run.observation.credited]
+    met = [run.result for _ in run.stepping(2000) if run.result.credited]
     learner, steps = run.agent.learner, itertools.cycle(itertools.pairwise(met))
 
     def step() -> None:
         before, after = next(steps)
         learner.act(before)
-        learner.reflect()
+        learner.update()
         learner.learn(after)
 
     return seconds_each(step)

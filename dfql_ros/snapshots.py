@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,18 +17,22 @@ class Stateful:
     and text-keyed dicts of those. A restore is applied to an object that was built the same way.
     """
 
-    persistent: ClassVar[Sequence[str]] = ()
+    persistent: ClassVar[Collection[str]] = ()
 
     def snapshot(self) -> dict[str, Any]:
         """Return a copy of the state, which another thread may encode with `pack`."""
-        return {name: _capture(getattr(self, name)) for name in self._persistent_names()}
+        return {key: _capture(getattr(self, name)) for key, name in self._attributes().items()}
 
     def restore(self, snapshot: Mapping[str, Any]) -> None:
-        for name in self._persistent_names():
-            setattr(self, name, _revive(getattr(self, name), snapshot[name]))
+        for key, name in self._attributes().items():
+            setattr(self, name, _revive(getattr(self, name), snapshot[key]))
 
-    def _persistent_names(self) -> list[str]:
-        return [name for base in type(self).__mro__ for name in vars(base).get("persistent", ())]
+    def _attributes(self) -> dict[str, str]:
+        attributes: dict[str, str] = {}
+        for base in type(self).__mro__:
+            own = vars(base).get("persistent", {})
+            attributes |= own if isinstance(own, dict) else {name: name for name in own}
+        return attributes
 
 
 def _capture(value: Any) -> Any:

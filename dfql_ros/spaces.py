@@ -95,10 +95,10 @@ class Motion(NamedTuple):
     contacts: int | None
 
 
-class Observation(NamedTuple):
+class StepResult(NamedTuple):
     """The result of one control step."""
 
-    state: Floats
+    observation: Floats
     reward: float = 0.0
     failed: bool = False
     #: The episode is over, and nothing may be bootstrapped past it.
@@ -114,7 +114,7 @@ class Observation(NamedTuple):
     #: The robot did not do what it was told, so this does not count as a step.
     disturbed: bool = False
     #: Nothing has been in sight for a while, as when the robot is lifted.
-    doubtful: bool = False
+    maybe_lifted: bool = False
     #: The action that the task's built-in bias suggests here, and the return that it expects.
     advice: Floats | None = None
     advice_value: float = 0.0

@@ -55,8 +55,8 @@ def frames(run: Run, pace: Sequence[int]) -> Iterator[Image.Image]:
     failures: list[tuple[int, complex]] = []
     for steps in pace:
         for _ in run.stepping(steps):
-            if run.observation.failed and run.observation.motion:
-                failures.append((run.journal.steps, complex(*run.observation.motion[:2])))
+            if run.result.failed and run.result.motion:
+                failures.append((run.journal.steps, complex(*run.result.motion[:2])))
         now, poses = run.journal.steps, run.journal.trail.rows()[-TRAIL_STEPS:]
         position = complex(*poses[-1, :2])
         proximity = pilot.senses.proximity
@@ -76,7 +76,7 @@ def frames(run: Run, pace: Sequence[int]) -> Iterator[Image.Image]:
         record, seconds = record_of(run.session.controller()), round(now * pilot.period)
         clock.set_text(f"Learning for {seconds // 60}:{seconds % 60:02}" + "  »»" * (steps > 10))
         if record.rule_base.rules:
-            _, conditions, conclusion = explain(record.wording, run.observation.state).rules[0]
+            _, conditions, conclusion = explain(record.wording, run.result.observation).rules[0]
             heading.set_text(f"rules: {len(record.rule_base)}; the strongest now:")
             premise.set_text("IF   " + conditions.replace(" AND ", "\nAND  "))
             action.set_text(f"THEN {conclusion}")

@@ -98,13 +98,13 @@ class _Pruner:
         seed = np.random.SeedSequence([self.seed, number]).generate_state(1).item()
         session = Session(self.values | {"seed": seed}, replace(self.saved, rule_base=rule_base))
         with Run(session) as run:
-            seen = [run.observation for _ in run.stepping(steps, episodes)]
+            seen = [run.result for _ in run.stepping(steps, episodes)]
             if episodes is None and run.journal.current["steps"]:
-                seen += [run.observation for _ in run.stepping(episodes=1)]
+                seen += [run.result for _ in run.stepping(episodes=1)]
         records = run.journal.episodes
         successes = sum(bool(episode["success"]) for episode in records)
         # Where a reflex drives, the rules are not asked, and need not be copied.
-        states = [each.state for each in seen if not each.reflex] or [seen[0].state]
+        states = [each.observation for each in seen if not each.reflex] or [seen[0].observation]
         return Trial([e["reward"] for e in records], successes, len(seen), np.array(states))
 
     def learn_from(self, states: Floats, most: int) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.parameters import NoSettings
 from dfql_ros.snapshots import Stateful
-from dfql_ros.spaces import Floats, Observation, Spaces
+from dfql_ros.spaces import Floats, Spaces, StepResult
 
 
 class Learner(Stateful, ABC):
@@ -36,11 +36,11 @@ class Learner(Stateful, ABC):
         return {}
 
     @abstractmethod
-    def act(self, observation: Observation) -> Floats:
+    def act(self, result: StepResult) -> Floats:
         """Choose an action, exploring."""
 
     @abstractmethod
-    def learn(self, outcome: Observation) -> float:
+    def learn(self, result: StepResult) -> float:
         """Credit the last action with what came of it, and return the TD error."""
 
     def interrupt(self) -> None:
@@ -49,7 +49,7 @@ class Learner(Stateful, ABC):
     def end_episode(self) -> None:
         """Note that an episode has ended; `interrupt` has been called too."""
 
-    def reflect(self) -> None:
+    def update(self) -> None:
         """Do a bounded slice of slow work. Called once a step, after the command has gone."""
 
     @abstractmethod

@@ -8,7 +8,7 @@ import numpy as np
 
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.learners.dfql import Dfql
-from dfql_ros.spaces import Floats, Integers, Observation
+from dfql_ros.spaces import Floats, Integers, StepResult
 
 #: With its sets this much narrower, a rule base follows the nearest rule alone.
 NARROWING = 1e-3
@@ -22,8 +22,8 @@ class Caql(Dfql):
 
     published: ClassVar[Mapping[str, object]] = {"exploration": 0.0}
 
-    def fire(self, observation: Observation) -> Floats:
-        strengths = super().fire(observation)
+    def fire(self, result: StepResult) -> Floats:
+        strengths = super().fire(result)
         nearest = np.zeros_like(strengths)
         nearest[strengths.argmax()] = 1.0
         return nearest

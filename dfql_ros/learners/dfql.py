@@ -11,7 +11,7 @@ from dfql_ros.fuzzy.rule_base import MAX_RULES, RuleBase
 from dfql_ros.kernels import kernel
 from dfql_ros.learners.fuzzy_q import FuzzyQ, FuzzyQSettings
 from dfql_ros.parameters import setting
-from dfql_ros.spaces import Floats, Integers, Observation, Spaces
+from dfql_ros.spaces import Floats, Integers, Spaces, StepResult
 
 #: Section 6.2.2. Epsilon is 2 / (10 + episodes).
 OPTIMUM_PATH = {
@@ -107,22 +107,22 @@ class Dfql(FuzzyQ):
         self.errors = np.append(self.errors, 0.0)
         self.tried = np.vstack([self.tried, np.arange(len(q)) == q.argmax()])
 
-    def fire(self, observation: Observation) -> Floats:
+    def fire(self, result: StepResult) -> Floats:
         """Check the criteria of sections 4.4.4 and 4.4.5, and add a rule if one is met."""
-        settings, state = self.settings, observation.state
-        self.advice = None if self.prior else observation.advice
+        settings, state = self.settings, result.observation
+        self.advice = None if self.prior else result.advice
         strengths = self.strengths  # none, before the first rule
         if len(self.q):
             strengths, nearest, match = self.partition.fire(state)
             if settings.criterion == "failure":
-                troubled = observation.failed
+                troubled = result.failed
             else:
                 troubled = self.errors.item(nearest) > settings.error_threshold
             if match >= settings.completeness and not troubled:
                 return strengths
         if not self._add_premise(state):
             return strengths
-        self.add_values(self._first_values(observation, strengths))
+        self.add_values(self._first_values(result, strengths))
         return self.partition.fire(state)[0]
 
     def elect(self, q: Floats) -> Integers:
@@ -134,8 +134,8 @@ class Dfql(FuzzyQ):
         super().end_episode()
         self.old_rules = len(self.q)
 
-    def learn(self, outcome: Observation) -> float:
-        error = super().learn(outcome)
+    def learn(self, result: StepResult) -> float:
+        error = super().learn(result)
         _filter(self.errors, self.strengths, error * error, self.settings.error_memory)
         if self.settings.untried == "lowest":
             # Every rule elects in every step, but only one that outweighs the rest puts it to test.
@@ -144,14 +144,14 @@ class Dfql(FuzzyQ):
             np.copyto(self.q, lowest - TIE_BREAK, where=~self.tried)
         return error
 
-    def _first_values(self, observation: Observation, strengths: Floats) -> Floats:
+    def _first_values(self, result: StepResult, strengths: Floats) -> Floats:
         if self.prior:
-            return self.biased_values(self.prior.infer(observation.state)[0])
-        if observation.advice is None:
+            return self.biased_values(self.prior.infer(result.observation)[0])
+        if result.advice is None:
             return strengths @ self.q
         # A failure happens among rules that already know better than the advice what it is worth.
-        value = self.value(strengths) if observation.failed else observation.advice_value
-        return self.biased_values(observation.advice) + (value - self.settings.prior_value)
+        value = self.value(strengths) if result.failed else result.advice_value
+        return self.biased_values(result.advice) + (value - self.settings.prior_value)
 
     def _add_premise(self, state: Floats) -> bool:
         return len(self.partition) < self.settings.max_rules and self.partition.add(state)

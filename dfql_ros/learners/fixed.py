@@ -7,7 +7,7 @@ import numpy as np
 from dfql_ros.errors import InputError
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.learners.base import Learner
-from dfql_ros.spaces import Floats, Observation, Spaces
+from dfql_ros.spaces import Floats, Spaces, StepResult
 
 
 class Fixed(Learner):
@@ -21,10 +21,10 @@ class Fixed(Learner):
             raise InputError("there are no rules to drive by: name a prior, or a rule file")
         self.rules = prior
 
-    def act(self, observation: Observation) -> Floats:
-        return self.rules.infer(observation.state)[0]
+    def act(self, result: StepResult) -> Floats:
+        return self.rules.infer(result.observation)[0]
 
-    def learn(self, outcome: Observation) -> float:
+    def learn(self, result: StepResult) -> float:
         return 0.0
 
     def rule_base(self) -> RuleBase:
@@ -38,11 +38,11 @@ class Fixed(Learner):
 class Random(Learner):
     """Takes each of the task's actions with the same probability. It has no rules."""
 
-    def act(self, observation: Observation) -> Floats:
+    def act(self, result: StepResult) -> Floats:
         action: Floats = self.spaces.actions[self.rng.integers(len(self.spaces.actions))]
         return action
 
-    def learn(self, outcome: Observation) -> float:
+    def learn(self, result: StepResult) -> float:
         return 0.0
 
     def rule_base(self) -> RuleBase:

@@ -11,7 +11,7 @@ from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.kernels import kernel, row_max
 from dfql_ros.learners.exploring import AVOIDANCE, Exploring, ExploringSettings
 from dfql_ros.parameters import setting
-from dfql_ros.spaces import Floats, Integers, Observation, Spaces
+from dfql_ros.spaces import Floats, Integers, Spaces, StepResult
 
 #: Most rules are fainter than this in any state, and it saves time not to hold their elections.
 FAINT = 1e-6
@@ -93,12 +93,12 @@ class FuzzyQ(Exploring):
         q[self.spaces.nearest_action(action)] = self.settings.prior_value
         return q
 
-    def fire(self, observation: Observation) -> Floats:
+    def fire(self, result: StepResult) -> Floats:
         """Return the rules' normalised strengths in a state that has just been reached."""
-        return self.partition.fire(observation.state)[0]
+        return self.partition.fire(result.observation)[0]
 
-    def act(self, observation: Observation) -> Floats:
-        self.strengths = self.fire(observation) if self.ahead is None else self.ahead
+    def act(self, result: StepResult) -> Floats:
+        self.strengths = self.fire(result) if self.ahead is None else self.ahead
         self.ahead = None
         return self.choose(self.strengths)
 
@@ -124,12 +124,12 @@ class FuzzyQ(Exploring):
             return _noisy_best(q, self.rng.standard_exponential(q.shape), exploration)
         return _mostly_best(q, self.rng.random((2, len(q))), exploration)
 
-    def learn(self, outcome: Observation) -> float:
+    def learn(self, result: StepResult) -> float:
         """Steps a to d of section 4.4.7, or a to f of section 6.1.2."""
         settings = self.settings
-        self.ahead = self.fire(outcome)
-        future = 0.0 if outcome.terminated else self.value(self.ahead)
-        target = outcome.reward + settings.discount * future
+        self.ahead = self.fire(result)
+        future = 0.0 if result.terminated else self.value(self.ahead)
+        target = result.reward + settings.discount * future
         error = target - self.expected
         trace_error = target - self.best_expected if settings.update == "general" else error
         _credit(

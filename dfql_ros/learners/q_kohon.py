@@ -10,7 +10,7 @@ from dfql_ros.fuzzy.gaussians import Gaussians
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.learners.exploring import AVOIDANCE, Exploring, ExploringSettings
 from dfql_ros.parameters import setting
-from dfql_ros.spaces import Floats, Observation, Spaces
+from dfql_ros.spaces import Floats, Spaces, StepResult
 
 #: The sets are so narrow that the nearest neuron all but always outvotes the rest.
 WIDTH = 0.1
@@ -53,8 +53,8 @@ class QKohon(Exploring):
         places = np.argwhere(np.ones((settings.side, settings.side)))
         self.neighbours = [np.flatnonzero(abs(places - at).sum(axis=1) == 1) for at in places]
 
-    def act(self, observation: Observation) -> Floats:
-        situation = self.situations.scale(observation.state)
+    def act(self, result: StepResult) -> Floats:
+        situation = self.situations.scale(result.observation)
         if self.rng.random() < self.settings.exploration * self.fade():
             choice = int(self.rng.integers(len(self.choices)))
         else:
@@ -62,11 +62,11 @@ class QKohon(Exploring):
         self.taken = situation, self.choices[choice]
         return np.array(self.spaces.actions[choice])
 
-    def learn(self, outcome: Observation) -> float:
+    def learn(self, result: StepResult) -> float:
         settings, centres = self.settings, self.situations.centres
         situation, action = self.taken
-        future = self.q[self._best_neuron(self.situations.scale(outcome.state))]
-        target = outcome.reward + (0.0 if outcome.terminated else settings.discount * future)
+        future = self.q[self._best_neuron(self.situations.scale(result.observation))]
+        target = result.reward + (0.0 if result.terminated else settings.discount * future)
         winner = (_distances(centres, situation) + _distances(self.actions, action)).argmin()
         error = float(target - self.q[winner])
         rates = np.zeros(len(self.q))

@@ -10,7 +10,7 @@ from dfql_ros.fuzzy.gaussians import Grid
 from dfql_ros.fuzzy.rule_base import FuzzySet, RuleBase
 from dfql_ros.learners.fuzzy_q import FuzzyQ, FuzzyQSettings
 from dfql_ros.parameters import setting
-from dfql_ros.spaces import Floats, Observation, Spaces
+from dfql_ros.spaces import Floats, Spaces, StepResult
 
 #: The width of a box's edge in the rule base, as a share of the input's range.
 EDGE = 1e-9
@@ -41,9 +41,9 @@ class QTable(FuzzyQ):
         self.edges = low + (settings.threshold - 100 * EDGE) * (high - low)
         self.place_values = 2 ** np.arange(len(low))[::-1]
 
-    def fire(self, observation: Observation) -> Floats:
+    def fire(self, result: StepResult) -> Floats:
         strengths = np.zeros(len(self.q))
-        strengths[(observation.state > self.edges) @ self.place_values] = 1.0
+        strengths[(result.observation > self.edges) @ self.place_values] = 1.0
         return strengths
 
     def rule_base(self) -> RuleBase:

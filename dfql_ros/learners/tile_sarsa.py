@@ -11,7 +11,7 @@ from dfql_ros.fuzzy.rule_base import MAX_RULES, FuzzySet, RuleBase
 from dfql_ros.learners.base import Learner
 from dfql_ros.learners.seen_range import SeenRange, distinct_actions
 from dfql_ros.parameters import NoSettings, setting
-from dfql_ros.spaces import Floats, Integers, Observation, Spaces
+from dfql_ros.spaces import Floats, Integers, Spaces, StepResult
 
 #: Traces reach back this many steps.
 TRACE_STEPS = 64
@@ -83,20 +83,20 @@ class TileSarsa(Learner):
     def preset(cls, name: str, task: str) -> Mapping[str, object]:
         return TUNED.get(task, {})
 
-    def act(self, observation: Observation) -> Floats:
-        rows = self._tiles_at(observation.state)
+    def act(self, result: StepResult) -> Floats:
+        rows = self._tiles_at(result.observation)
         action = self.planned if self.planned >= 0 else self._choose(self._values(rows))
         self.chosen, self.planned = rows * len(self._actions) + action, -1
         return np.array(self._actions[action])
 
-    def learn(self, outcome: Observation) -> float:
+    def learn(self, result: StepResult) -> float:
         settings, q, future = self.settings, self.q.ravel(), 0.0
         expected = settings.first_value + q[self.chosen].sum()
-        if not outcome.terminated:
-            values = self._values(self._tiles_at(outcome.state))
+        if not result.terminated:
+            values = self._values(self._tiles_at(result.observation))
             self.planned = self._choose(values)
             future, q = settings.first_value + values[self.planned], self.q.ravel()
-        error = float(outcome.reward + settings.discount * future - expected)
+        error = float(result.reward + settings.discount * future - expected)
         latest = np.array([self.chosen, np.zeros_like(self.chosen)])
         self.trail = np.hstack([self.trail, latest])[:, -TRACE_STEPS * settings.tilings :]
         indices, ages = self.trail

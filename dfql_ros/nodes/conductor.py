@@ -6,7 +6,7 @@ from dfql_ros.errors import InputError
 from dfql_ros.nodes.protocol import Answer, Mode, Report
 from dfql_ros.robots.driver import STOP, Fault, Frame
 from dfql_ros.robots.geometry import Pose
-from dfql_ros.spaces import Floats, Observation
+from dfql_ros.spaces import Floats, StepResult
 from dfql_ros.tasks.pilot import OUTAGE_LIMIT
 from dfql_ros.training.session import Session
 
@@ -18,7 +18,7 @@ RIVAL_TIME = 1.0
 
 
 class Conductor:
-    """Answers each report; `reflect` follows once the answer has been sent.
+    """Answers each report; `update` follows once the answer has been sent.
 
     A `restarted` learner does not know where the robot is.
     """
@@ -36,7 +36,7 @@ class Conductor:
         self.arrival = -math.inf
         self.rival_until = -math.inf
         #: Of the latest frame.
-        self.observation: Observation | None = None
+        self.result: StepResult | None = None
         self.action: Floats | None = None
         self._restarted = restarted
         self._bridges: set[int] = set()
@@ -65,19 +65,19 @@ class Conductor:
     def answer(self, report: Report, now: float) -> Answer:
         """Learn from a fresh report, which arrived at `now` on the steady clock, and act on it."""
         frame = self._admit(report, now)
-        self.observation, self.action, self._acted = None, None, False
+        self.result, self.action, self._acted = None, None, False
         if self._wants_reset and not self.waiting and self._is_at_start(frame):
             self._begin(frame)
         elif self.waiting:
-            self.observation = self.pilot.sense(frame)  # only to keep track of the pose
+            self.result = self.pilot.sense(frame)  # only to keep track of the pose
         elif not self._wants_reset:
             self._observe(frame)
         self._answer = self._decide(frame, now)
         return self._answer
 
-    def reflect(self) -> None:
+    def update(self) -> None:
         if self._acted:
-            self.session.agent.reflect()
+            self.session.agent.update()
 
     def next_episode(self) -> None:
         """Begin again at a start, where a simulator puts the robot and a person has put it."""
@@ -147,9 +147,9 @@ class Conductor:
 
     def _observe(self, frame: Frame) -> None:
         first = self.pilot.number is None
-        self.observation = self.pilot.sense(frame)
+        self.result = self.pilot.sense(frame)
         if not first:
-            self.session.agent.observe(self.observation)
+            self.session.agent.observe(self.result)
         self._wants_reset = self.pilot.wants_reset
         over = self._wants_reset and not frame.simulated
         self.waiting = self.pilot.needs_help or (EPISODE_OVER if over else "")
@@ -162,6 +162,6 @@ class Conductor:
         self._zeros = PARTING_ZEROS
         if self._wants_reset:
             return Answer(frame.number, start=self._next_start(frame))
-        assert self.observation is not None
-        self.action, self._acted = self.session.agent.act(self.observation), True
+        assert self.result is not None
+        self.action, self._acted = self.session.agent.act(self.result), True
         return Answer(frame.number, self.pilot.command(self.action))

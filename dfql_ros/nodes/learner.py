@@ -194,7 +194,7 @@ class LearnerNode(Node):
         waited = conductor.waiting
         self._send(conductor.answer(report, now), report.mode)
         os.sched_yield()  # on a busy core, let the bridge take the command first
-        conductor.reflect()
+        conductor.update()
         self.progress.note_frame()
         self.store.unsaved |= self.session.agent.learning and not waited
         if conductor.waiting and not waited:

@@ -44,9 +44,9 @@ class Progress:
         self._publish_rule_base()
 
     def note_frame(self) -> None:
-        agent, observation = self.session.agent, self.conductor.observation
-        if observation and observation.credited:
-            _offer(self.reward, lambda: Float64(data=observation.reward))
+        agent, result = self.session.agent, self.conductor.result
+        if result and result.credited:
+            _offer(self.reward, lambda: Float64(data=result.reward))
             _offer(self.td_error, lambda: Float64(data=float(agent.td_error)))
         _offer(self.rule_count, lambda: Int32(data=int(agent.learner.rule_count)))
         now = time.monotonic()
@@ -93,15 +93,15 @@ class Progress:
 
     def _step(self) -> String | None:
         conductor, agent = self.conductor, self.session.agent
-        observation, senses = conductor.observation, conductor.pilot.senses
-        if not (observation and observation.motion and conductor.report):
+        result, senses = conductor.result, conductor.pilot.senses
+        if not (result and result.motion and conductor.report):
             return None
         goal = conductor.behaviour.goal
         step = {
             "steps": agent.journal.steps,
-            "state": observation.state.tolist(),
+            "state": result.observation.tolist(),
             "action": None if conductor.action is None else conductor.action.tolist(),
-            "pose": observation.motion[:3],
+            "pose": result.motion[:3],
             "odometry": conductor.report.frame.odometry,
             "proximity": senses.proximity.tolist(),
             "goal": None if goal is None else (goal.real, goal.imag),

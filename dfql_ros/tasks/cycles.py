@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from dfql_ros.parameters import setting
-from dfql_ros.spaces import Floats, Observation, Spaces, Variable
+from dfql_ros.spaces import Floats, Spaces, StepResult, Variable
 from dfql_ros.tasks.problem import Problem
 
 #: The paper's k1 and k2, of which it says only that they are above 1.
@@ -54,16 +54,16 @@ class CycleProblem(Problem):
     def advance(self, force: float) -> tuple[list[float], float, bool]:
         """Return the next state, the reward, and whether that state is terminal."""
 
-    def reset(self) -> Observation:
+    def reset(self) -> StepResult:
         self.state, self.steps = self.start(), 0
         self.cycles += 1
-        return Observation(np.array(self.state))
+        return StepResult(np.array(self.state))
 
-    def step(self, action: Floats) -> Observation:
+    def step(self, action: Floats) -> StepResult:
         self.state, reward, terminated = self.advance(action.item(0))
         self.steps += 1
         truncated = not terminated and self.steps >= self.settings.episode_steps
-        return Observation(
+        return StepResult(
             np.array(self.state),
             reward,
             terminated and not self.ends_in_success,

@@ -8,14 +8,14 @@ from dfql_ros.errors import InputError
 from dfql_ros.robots.driver import STOP, Command, Fault, Frame
 from dfql_ros.robots.geometry import Pose
 from dfql_ros.snapshots import Stateful
-from dfql_ros.spaces import Floats, Motion, Observation
+from dfql_ros.spaces import Floats, Motion, StepResult
 from dfql_ros.tasks.behaviour import Behaviour, Move, Senses
 from dfql_ros.tasks.foresight import Foresight
 
 #: A real robot that has been blind, stalled or out of reach for this long waits for a person, s.
 OUTAGE_LIMIT = 10.0
 #: A robot that has seen nothing nearer than this proximity for so many steps may be in the air.
-IN_SIGHT, DOUBTFUL_STEPS = 0.15, 20
+IN_SIGHT, LIFTED_STEPS = 0.15, 20
 
 _OUTAGES = {
     Fault.BLIND: "its sensors gave no valid ranges",
@@ -75,7 +75,7 @@ class Pilot(Stateful):
         self.reflex_time = self.outage_time = 0.0
         self.wants_reset, self.needs_help = False, ""
 
-    def sense(self, frame: Frame) -> Observation:
+    def sense(self, frame: Frame) -> StepResult:
         behaviour, before, action = self.behaviour, self.senses, self.action
         follows = self.number is not None and frame.number == self.number + 1
         obeyed = follows and not (frame.fault or frame.reset) and frame.requested == self.sent
@@ -103,7 +103,7 @@ class Pilot(Stateful):
         self.reflex = behaviour.reflex(felt, failed or felt.blocked) if sighted else Move(0.0, 0.0)
         self._keep_time(frame, obeyed)
         advice, advice_value = (self.advising and behaviour.advise(ahead)) or (None, 0.0)
-        return Observation(
+        return StepResult(
             state,
             float(reward),
             failed=credited and failed,
@@ -113,7 +113,7 @@ class Pilot(Stateful):
             credited=credited,
             reflex=self.reflex is not None,
             disturbed=not obeyed,
-            doubtful=self.unseen_steps > DOUBTFUL_STEPS,
+            maybe_lifted=self.unseen_steps > LIFTED_STEPS,
             advice=advice,
             advice_value=advice_value,
             motion=self._motion(frame, before.pose, follows),

@@ -8,7 +8,7 @@ import numpy as np
 
 from dfql_ros.parameters import NoSettings
 from dfql_ros.snapshots import Stateful
-from dfql_ros.spaces import Floats, Observation, Spaces
+from dfql_ros.spaces import Floats, Spaces, StepResult
 
 
 class Problem(Stateful, ABC):
@@ -25,11 +25,11 @@ class Problem(Stateful, ABC):
         self.rng = rng
 
     @abstractmethod
-    def reset(self) -> Observation:
+    def reset(self) -> StepResult:
         """Start an episode."""
 
     @abstractmethod
-    def step(self, action: Floats) -> Observation:
+    def step(self, action: Floats) -> StepResult:
         """Apply an action, which is within the outputs' ranges."""
 
     def close(self) -> None:

@@ -5,14 +5,14 @@ import numpy as np
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.learners.base import Learner
 from dfql_ros.snapshots import Stateful
-from dfql_ros.spaces import Floats, Observation
+from dfql_ros.spaces import Floats, StepResult
 from dfql_ros.training.journal import Journal
 
 
 class Agent(Stateful):
     """Lets a learner learn from its own moves only, and keeps the journal.
 
-    A step is `act`, then `reflect` while the robot moves, then `observe`.
+    A step is `act`, then `update` while the robot moves, then `observe`.
     """
 
     persistent = ("learner", "journal", "held", "holding", "td_error")
@@ -24,7 +24,7 @@ class Agent(Stateful):
         self.decision: tuple[Floats, Floats] | None = None
         # A failure is learned only once the robot has recovered from it. Until then it may
         # turn out that someone picked the robot up, which is no fault of the action.
-        self.held = Observation(np.empty(0))
+        self.held = StepResult(np.empty(0))
         self.holding = False
         self._learning = True
         self._frozen: RuleBase | None = None
@@ -47,37 +47,37 @@ class Agent(Stateful):
         self.decision, self.holding = None, False
         self.learner.interrupt()
 
-    def act(self, observation: Observation) -> Floats | None:
+    def act(self, result: StepResult) -> Floats | None:
         """Return the action for this observation, or None where a reflex drives."""
-        if observation.reflex:
+        if result.reflex:
             return None
         if self._frozen:
-            action = self._frozen.infer(observation.state)[0]
+            action = self._frozen.infer(result.observation)[0]
         else:
             low, high = self.learner.spaces.output_range
-            action = np.minimum(np.maximum(self.learner.act(observation), low), high)
-        self.decision = observation.state, action
+            action = np.minimum(np.maximum(self.learner.act(result), low), high)
+        self.decision = result.observation, action
         return action
 
-    def reflect(self) -> None:
+    def update(self) -> None:
         if self._learning:
-            self.learner.reflect()
+            self.learner.update()
 
-    def observe(self, outcome: Observation) -> None:
-        self.journal.note_step(outcome)
+    def observe(self, result: StepResult) -> None:
+        self.journal.note_step(result)
         decision, self.decision = self.decision, None
-        if outcome.credited and decision:
-            self.journal.note_decision(*decision, outcome)
-            if outcome.failed and outcome.reflex and not outcome.ended:
-                self.held, self.holding = outcome._replace(motion=None), True
+        if result.credited and decision:
+            self.journal.note_decision(*decision, result)
+            if result.failed and result.reflex and not result.ended:
+                self.held, self.holding = result._replace(motion=None), True
             else:
-                self._learn(outcome)
-        elif outcome.disturbed or outcome.doubtful or decision:
+                self._learn(result)
+        elif result.disturbed or result.maybe_lifted or decision:
             self.interrupt()
-        elif self.holding and (outcome.ended or not outcome.reflex):
+        elif self.holding and (result.ended or not result.reflex):
             self.holding = False
             self._learn(self.held)
-        if outcome.ended:
+        if result.ended:
             self.end_episode()
 
     def end_episode(self) -> None:
@@ -86,8 +86,8 @@ class Agent(Stateful):
             self.learner.end_episode()
         self.journal.end_episode(self.learner.rule_count)
 
-    def _learn(self, outcome: Observation) -> None:
+    def _learn(self, result: StepResult) -> None:
         if self._learning:
-            self.td_error = self.learner.learn(outcome)
-            if outcome.reflex:
+            self.td_error = self.learner.learn(result)
+            if result.reflex:
                 self.learner.interrupt()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dfql_ros.errors import InputError
-from dfql_ros.spaces import Floats, Observation
+from dfql_ros.spaces import Floats, StepResult
 from dfql_ros.tasks import BEHAVIOURS, Behaviour
 from dfql_ros.training.journal import Journal
 from dfql_ros.training.robot_world import RobotWorld
@@ -55,7 +55,7 @@ class BehaviourEnv(gymnasium.Env[Singles, Singles]):
         #: The episodes since the last seeded reset, as `dfql train` records them.
         self.journal = Journal(self._spaces)
         self._world: RobotWorld | None = None
-        self._latest = Observation(np.empty(0))
+        self._latest = StepResult(np.empty(0))
         self._close_world: Callable[[], object] = lambda: None
 
     def reset(
@@ -109,8 +109,8 @@ class BehaviourEnv(gymnasium.Env[Singles, Singles]):
         # Few training scripts close their environment, and the robot must stop all the same.
         self._close_world = weakref.finalize(self, world.close)
 
-    def _move(self, action: Floats | None) -> Observation:
-        state = self._latest.state
+    def _move(self, action: Floats | None) -> StepResult:
+        state = self._latest.observation
         self.world.move(action)
         outcome = self._latest = self.world.outcome()
         self.journal.note_step(outcome)
@@ -123,7 +123,7 @@ class BehaviourEnv(gymnasium.Env[Singles, Singles]):
             self._move(None)
 
     def _observation(self) -> Singles:
-        return np.clip(self._latest.state, *self._spaces.input_range).astype(np.float32)
+        return np.clip(self._latest.observation, *self._spaces.input_range).astype(np.float32)
 
 
 def _register(name: str, **defaults: str) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from dfql_ros.errors import InputError, import_extra, located
 from dfql_ros.parameters import NoSettings, setting
-from dfql_ros.spaces import MAX_INPUTS, Floats, Observation, Spaces, Variable
+from dfql_ros.spaces import MAX_INPUTS, Floats, Spaces, StepResult, Variable
 from dfql_ros.tasks.problem import Problem
 
 gymnasium = import_extra("gymnasium", "gym")
@@ -53,16 +53,16 @@ class GymTask(Problem):
             self.env = _make(env_id)
             self.spaces = self._spaces(self._inputs())
 
-    def reset(self) -> Observation:
+    def reset(self) -> StepResult:
         self.resumable = False
         observation, _ = self.env.reset(seed=int(self.rng.integers(2**31)))
-        return Observation(self._state(observation, 0.0))
+        return StepResult(self._state(observation, 0.0))
 
-    def step(self, action: Floats) -> Observation:
+    def step(self, action: Floats) -> StepResult:
         observation, reward, terminated, truncated, info = self.env.step(self.spaces.encode(action))
         self.resumable = bool(terminated or truncated)
         success = info.get("is_success") if self.resumable else None
-        return Observation(
+        return StepResult(
             self._state(observation, reward),
             float(reward),
             terminated=bool(terminated),

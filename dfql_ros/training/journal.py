@@ -6,7 +6,7 @@ import numpy as np
 
 from dfql_ros.robots.floor import square_of
 from dfql_ros.snapshots import Stateful
-from dfql_ros.spaces import Floats, Observation, Spaces
+from dfql_ros.spaces import Floats, Spaces, StepResult
 
 RECENT_STEPS = 2000
 
@@ -57,12 +57,12 @@ class Journal(Stateful):
     def visited(self) -> set[tuple[int, int]]:
         return {(int(x), int(y)) for x, y in map(str.split, self.squares)}
 
-    def note_step(self, outcome: Observation) -> None:
+    def note_step(self, outcome: StepResult) -> None:
         episode = self.current
         if not outcome.disturbed:
             self.steps += 1
             episode["steps"] += 1
-            self.states.next_row()[:] = outcome.state
+            self.states.next_row()[:] = outcome.observation
         episode["success"] = outcome.success
         if outcome.motion is None:
             return
@@ -74,7 +74,7 @@ class Journal(Stateful):
             self.trail.next_row()[:] = x, y, heading
             self.squares["{} {}".format(*square_of(x, y))] = None
 
-    def note_decision(self, state: Floats, action: Floats, outcome: Observation) -> None:
+    def note_decision(self, state: Floats, action: Floats, outcome: StepResult) -> None:
         episode = self.current
         episode["learner_steps"] += 1
         episode["reward"] += outcome.reward

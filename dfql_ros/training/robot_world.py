@@ -7,7 +7,7 @@ from dfql_ros.errors import RobotError
 from dfql_ros.robots.driver import STOP, Driver, Fault
 from dfql_ros.robots.safety import SafetyFilter
 from dfql_ros.snapshots import Stateful
-from dfql_ros.spaces import Floats, Observation
+from dfql_ros.spaces import Floats, StepResult
 from dfql_ros.tasks.pilot import Pilot
 
 #: On a real robot, a command or a frame that is this share of a period late spoils the step.
@@ -23,7 +23,7 @@ class RobotWorld(Stateful):
         self.robot = SafetyFilter(driver)
         self._due = time.monotonic()
 
-    def reset(self) -> Observation:
+    def reset(self) -> StepResult:
         """Put the robot at a start: a simulator does so itself, and on hardware a person does."""
         behaviour, simulated = self.pilot.behaviour, self.robot.driver.simulated
         start = behaviour.next_start() if simulated else behaviour.arena.start
@@ -41,7 +41,7 @@ class RobotWorld(Stateful):
         """Start a step, with the learner's action or, given None, the reflex's."""
         self.robot.command(self.pilot.command(action))
 
-    def outcome(self) -> Observation:
+    def outcome(self) -> StepResult:
         """Wait for the step's end, and return what came of it."""
         if not self.robot.driver.simulated:
             while (wait := self._due - time.monotonic()) > 0:
@@ -57,7 +57,7 @@ class RobotWorld(Stateful):
     def close(self) -> None:
         self.robot.close()
 
-    def _sense(self) -> Observation:
+    def _sense(self) -> StepResult:
         started, frame = time.monotonic(), self.robot.sense()
         overran = not frame.simulated and started > self._due + LATE * frame.period
         if overran and not (frame.fault or frame.reset):

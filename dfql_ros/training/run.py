@@ -10,7 +10,7 @@ from dfql_ros.errors import InputError
 from dfql_ros.robots.backends import open_driver
 from dfql_ros.robots.floor import reachable_squares
 from dfql_ros.snapshots import Stateful
-from dfql_ros.spaces import Observation
+from dfql_ros.spaces import StepResult
 from dfql_ros.tasks import Behaviour, Problem
 from dfql_ros.training.robot_world import RobotWorld
 from dfql_ros.training.rule_file import RuleFile
@@ -21,7 +21,7 @@ from dfql_ros.training.setup import SIM_PREFIX, TASK_PREFIX
 class Run(Stateful):
     """A session in its world. Use it in a `with` block, which stops the robot on every way out."""
 
-    persistent = ("world", "observation", "wants_reset")
+    persistent = {"world": "world", "observation": "result", "wants_reset": "wants_reset"}
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -29,7 +29,7 @@ class Run(Stateful):
         self.journal = session.agent.journal
         self.seconds = 0.0
         self.world = open_world(session)
-        self.observation = Observation(np.empty(0))
+        self.result = StepResult(np.empty(0))
         self.wants_reset = True
         saved = session.saved
         if saved and session.resumed and self._is_same_world(saved):
@@ -63,20 +63,20 @@ class Run(Stateful):
     def step(self) -> None:
         agent, world = self.agent, self.world
         if self.wants_reset:
-            self.observation = world.reset()
-        action = agent.act(self.observation)
+            self.result = world.reset()
+        action = agent.act(self.result)
         if isinstance(world, RobotWorld):
             world.move(action)
-            agent.reflect()
+            agent.update()
             outcome = world.outcome()
             self.wants_reset = world.pilot.wants_reset
         else:
             assert action is not None  # only robots have reflexes
-            agent.reflect()
+            agent.update()
             outcome = world.step(action)
             self.wants_reset = outcome.ended
         agent.observe(outcome)
-        self.observation = outcome
+        self.result = outcome
 
     def capture(self) -> RuleFile:
         exact = self.session.setup.backend == "sim" and self.world.resumable

@@ -62,7 +62,7 @@ def _balance(controller: RuleFile, test: Result) -> Result:
     for _ in range(BALANCE_STARTS):
         outcome = pendulum.reset()
         while not outcome.ended:
-            outcome = pendulum.step(controller.rule_base.predict(outcome.state))
+            outcome = pendulum.step(controller.rule_base.predict(outcome.observation))
         held += bool(outcome.success)
     return {"score": held}
 

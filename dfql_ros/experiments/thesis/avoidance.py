@@ -29,9 +29,9 @@ def learn_to_avoid(**values: Any) -> Result:
     run = Run(Session(TASK | {"preset": "paper"} | values))
     states, rewards, rules = [], [], []
     for _ in run.stepping():
-        if run.observation.credited:
-            states.append(run.observation.state)
-            rewards.append(run.observation.reward)
+        if run.result.credited:
+            states.append(run.result.observation)
+            rewards.append(run.result.reward)
             rules.append(run.agent.learner.rule_count)
             if len(rules) == ITERATIONS:
                 break

@@ -12,7 +12,7 @@ from dfql_ros.learners.hnfp import fitting
 from dfql_ros.learners.hnfp.replay import NO_ACTION, Replay
 from dfql_ros.learners.seen_range import SeenRange, distinct_actions
 from dfql_ros.parameters import NoSettings, setting
-from dfql_ros.spaces import Floats, Observation, Spaces
+from dfql_ros.spaces import Floats, Spaces, StepResult
 
 #: An update replays so many runs of so many steps, and a split looks at more runs.
 RUNS, RUN_STEPS, RUNS_FOR_SPLIT = 32, 16, 128
@@ -105,10 +105,10 @@ class Hnfp(Learner):
         self.holding = False
         self._last_look: tuple[bytes, Any] = (b"", None)
 
-    def act(self, observation: Observation) -> Floats:
-        settings, state = self.settings, self.seen.admit(observation.state)
+    def act(self, result: StepResult) -> Floats:
+        settings, state = self.settings, self.seen.admit(result.observation)
         rules, strengths, q = self._look(state)
-        advice = self._advice(observation)
+        advice = self._advice(result)
         chance = settings.exploration / (1 + self.steps / settings.exploration_steps)
         if self.holding:
             self.action = int((strengths @ self.votes[rules]).argmax())
@@ -122,17 +122,17 @@ class Hnfp(Learner):
         self.replay.note_state(state)
         return np.array(self._actions[self.action])
 
-    def learn(self, outcome: Observation) -> float:
-        state, reward = self.seen.admit(outcome.state), outcome.reward
-        self.replay.note_step(self.action, reward, outcome.terminated, state)
+    def learn(self, result: StepResult) -> float:
+        state, reward = self.seen.admit(result.observation), result.reward
+        self.replay.note_step(self.action, reward, result.terminated, state)
         self.reward_range = min(self.reward_range[0], reward), max(self.reward_range[1], reward)
-        self.bridging = outcome.reflex and not outcome.ended
-        if outcome.ended:
-            self.holding = bool(outcome.truncated and outcome.success)
+        self.bridging = result.reflex and not result.ended
+        if result.ended:
+            self.holding = bool(result.truncated and result.success)
         self.steps += 1
         rules, strengths, q = self._look(state)
         self.usage[rules] += strengths
-        future = 0.0 if outcome.terminated else float(q.max())
+        future = 0.0 if result.terminated else float(q.max())
         return reward + self.settings.discount * future - self.expected
 
     def interrupt(self) -> None:
@@ -140,7 +140,7 @@ class Hnfp(Learner):
             self.replay.end_run()
         self.bridging = False
 
-    def reflect(self) -> None:
+    def update(self) -> None:
         """Make one split or one update, if either is due."""
         settings = self.settings
         due = max(settings.random_steps, self.updated_at + settings.steps_per_update)
@@ -163,10 +163,10 @@ class Hnfp(Learner):
         driven = self.prior and self.steps < self.settings.prior_steps
         return len(self.prior if self.prior and driven else self.tree)
 
-    def _advice(self, observation: Observation) -> Floats | None:
+    def _advice(self, result: StepResult) -> Floats | None:
         if self.steps >= self.settings.prior_steps:
             return None
-        return self.prior.infer(observation.state)[0] if self.prior else observation.advice
+        return self.prior.infer(result.observation)[0] if self.prior else result.advice
 
     def _look(self, state: Floats) -> Any:
         """Return the firing rules, their strengths and Q. A step asks twice about each state."""

@@ -10,7 +10,7 @@ from dfql_ros.fuzzy.politree import MAX_CELL_INPUTS, Politree
 from dfql_ros.fuzzy.rule_base import MAX_RULES, RuleBase
 from dfql_ros.learners.base import Learner
 from dfql_ros.parameters import NoSettings, setting
-from dfql_ros.spaces import Floats, Integers, Observation, Spaces
+from dfql_ros.spaces import Floats, Integers, Spaces, StepResult
 
 #: Keeps a run of rising rewards from ending a part's exploration for good.
 LEAST_SHARE_OF_EXPLORATION = 0.01
@@ -82,32 +82,32 @@ class PaperHnfp(Learner):
                 advised = prior.infer(self.tree.box(rule, spaces.input_range).mean(axis=0))[0]
                 self.q[rule, spaces.nearest_action(advised)] = PRIOR_VALUE
 
-    def act(self, observation: Observation) -> Floats:
+    def act(self, result: StepResult) -> Floats:
         if not self.planned:
-            self._elect(observation.state)
+            self._elect(result.observation)
         self.planned = False
         actions = self.spaces.actions[self.elected]
         action: Floats = actions[0] if self.spaces.discrete else self.strengths @ actions
         return action
 
-    def learn(self, outcome: Observation) -> float:
+    def learn(self, result: StepResult) -> float:
         """Stages 3 to 6."""
         settings, q = self.settings, self.q
         rules, strengths, elected = self.rules, self.strengths, self.elected
         future = 0.0
-        if not outcome.terminated:
-            self._elect(outcome.state)
+        if not result.terminated:
+            self._elect(result.observation)
             self.planned = True
             future = float(self.strengths @ q[self.rules, self.elected])
         # Equation 9, with the part's strength as its share of the reward and as its step size.
-        errors = strengths * outcome.reward + settings.discount * future - q[rules, elected]
+        errors = strengths * result.reward + settings.discount * future - q[rules, elected]
         changes = settings.learning_rate * strengths * errors
         q[rules, elected] += changes
 
-        change = settings.exploration_change * (-1 if outcome.reward > self.last_reward else 1)
+        change = settings.exploration_change * (-1 if result.reward > self.last_reward else 1)
         boldness = self.boldness[rules] * (1 + change)
         self.boldness[rules] = np.minimum(np.maximum(boldness, LEAST_SHARE_OF_EXPLORATION), 1.0)
-        self.last_reward = outcome.reward
+        self.last_reward = result.reward
         self.usage[rules] += strengths
         self.steps += 1
 

@@ -2,7 +2,7 @@
 
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.snapshots import Stateful
-from dfql_ros.spaces import Observation, Spaces
+from dfql_ros.spaces import Spaces, StepResult
 
 #: Advice drives for this many steps; on the way to a first goal, for up to the second number.
 GUIDED_STEPS, SEARCH_STEPS = 100, 1000
@@ -27,20 +27,20 @@ class Guide(Stateful):
     def imitation(self) -> float:
         return IMITATION / (1 + (self.steps / IMITATION_STEPS) ** 2)
 
-    def advise(self, observation: Observation) -> int:
+    def advise(self, result: StepResult) -> int:
         """Return the advised row of the actions, or -1 if there is none or it no longer counts."""
         if self.arrivals:
             self.driving = self.episode_steps >= sorted(self.arrivals)[len(self.arrivals) // 4]
         else:
-            has_goal = observation.success is not None
+            has_goal = result.success is not None
             self.driving = self.steps < (SEARCH_STEPS if has_goal else GUIDED_STEPS)
         if not self.driving and self.imitation < 0.01 * IMITATION:
             return -1
-        advice = self.prior.infer(observation.state)[0] if self.prior else observation.advice
+        advice = self.prior.infer(result.observation)[0] if self.prior else result.advice
         return -1 if advice is None else self.spaces.nearest_action(advice)
 
-    def note(self, outcome: Observation) -> None:
+    def note(self, result: StepResult) -> None:
         self.steps += 1
         self.episode_steps += 1
-        if outcome.success:
+        if result.success:
             self.arrivals = [self.episode_steps, *self.arrivals[: KEPT_ARRIVALS - 1]]

@@ -16,7 +16,7 @@ from dfql_ros.learners.planning.memory import Memory
 from dfql_ros.learners.planning.rules import Rules
 from dfql_ros.learners.planning.tuner import Tuner
 from dfql_ros.parameters import NoSettings, setting
-from dfql_ros.spaces import Floats, Observation, Spaces
+from dfql_ros.spaces import Floats, Spaces, StepResult
 
 #: A prior stays the controller for this many steps, by when the learned rules match it.
 PRIOR_STEPS = 400
@@ -93,8 +93,8 @@ class Planner(Learner):
         self.action = self.advice = self.whim_steps = 0
         self.cornered, self.failure_rate = False, 0.0
 
-    def act(self, observation: Observation) -> Floats:
-        self.state, self.advice = observation.state, self.guide.advise(observation)
+    def act(self, result: StepResult) -> Floats:
+        self.state, self.advice = result.observation, self.guide.advise(result)
         rules, exploration = self.tuner.rules, self.settings.exploration
         strengths = rules.strengths(self.memory.scale(self.state[:, np.newaxis]))[:, 0]
         self.tuner.average.usage += strengths
@@ -113,18 +113,18 @@ class Planner(Learner):
         action: Floats = self.spaces.actions[self.action]
         return action
 
-    def learn(self, outcome: Observation) -> float:
+    def learn(self, result: StepResult) -> float:
         if not self.guide.episode_steps:
             self.memory.add_start(self.state)
-        self.memory.add(self.state, self.action, self.advice, outcome)
-        self.guide.note(outcome)
-        states = self.memory.scale(np.array([self.state, outcome.state]).T)
+        self.memory.add(self.state, self.action, self.advice, result)
+        self.guide.note(result)
+        states = self.memory.scale(np.array([self.state, result.observation]).T)
         before, after = self.imagination.critic(states).tolist()
-        self.failure_rate += (outcome.failed - self.failure_rate) / SETTLING_STEPS
+        self.failure_rate += (result.failed - self.failure_rate) / SETTLING_STEPS
         stuck = self.memory.steps > SETTLING_STEPS and self.failure_rate > STUCK
         self.cornered = stuck and self.imagination.is_hopeless(after)
-        future = 0.0 if outcome.terminated else self.imagination.discount * after
-        return float(outcome.reward + future - before)
+        future = 0.0 if result.terminated else self.imagination.discount * after
+        return float(result.reward + future - before)
 
     def interrupt(self) -> None:
         self.whim_steps, self.cornered = 0, False
@@ -132,7 +132,7 @@ class Planner(Learner):
     def end_episode(self) -> None:
         self.guide.episode_steps = 0
 
-    def reflect(self) -> None:
+    def update(self) -> None:
         """Do the next stage of a round of planning, if one is due."""
         steps = self.memory.steps
         if steps < self.next_round:

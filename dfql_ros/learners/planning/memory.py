@@ -6,7 +6,7 @@ import numpy as np
 
 from dfql_ros.learners.planning.features import Batch
 from dfql_ros.snapshots import Stateful
-from dfql_ros.spaces import Floats, Observation
+from dfql_ros.spaces import Floats, StepResult
 
 #: Small enough that a change in the robot has soon replaced what was true before it.
 CAPACITY = 3000
@@ -80,13 +80,13 @@ class Memory(Stateful):
     def __len__(self) -> int:
         return min(self.steps, CAPACITY)
 
-    def add(self, state: Floats, action: int, advice: int, outcome: Observation) -> None:
+    def add(self, state: Floats, action: int, advice: int, result: StepResult) -> None:
         slot = self.cursor
         while (self.failed[slot] or self.terminated[slot]) and self._has_few_events():
             slot = (slot + 1) % CAPACITY
-        self.before[:, slot], self.after[:, slot] = state, outcome.state
-        self.actions[slot], self.advice[slot], self.rewards[slot] = action, advice, outcome.reward
-        self.failed[slot], self.terminated[slot] = outcome.failed, outcome.terminated
+        self.before[:, slot], self.after[:, slot] = state, result.observation
+        self.actions[slot], self.advice[slot], self.rewards[slot] = action, advice, result.reward
+        self.failed[slot], self.terminated[slot] = result.failed, result.terminated
         self.cursor = (slot + 1) % CAPACITY
         self.steps += 1
 

@@ -22,7 +22,7 @@ def step(problem, state, force):
 def cycle(problem, policy):
     outcome = problem.reset()
     while not outcome.ended:
-        outcome = problem.step(np.array([policy(*outcome.state)], dtype=float))
+        outcome = problem.step(np.array([policy(*outcome.observation)], dtype=float))
     return outcome
 
 
@@ -33,11 +33,11 @@ class TestMountainCar:
     )
     def test_a_step_follows_the_equations(self, actions, force, push):
         outcome = step(task("mountain_car", actions=actions), (0, 0.01), force)
-        assert outcome.state == pytest.approx([0.0075 + push / 1000] * 2)
+        assert outcome.observation == pytest.approx([0.0075 + push / 1000] * 2)
         assert outcome.reward == -1
 
     def test_the_wall_stops_the_car(self):
-        assert step(task("mountain_car"), (-1.19, -0.05), -1).state.tolist() == [-1.2, 0]
+        assert step(task("mountain_car"), (-1.19, -0.05), -1).observation.tolist() == [-1.2, 0]
 
     def test_the_printed_reward_is_equations_10_and_11(self):
         car = task("mountain_car", reward="paper")
@@ -46,7 +46,12 @@ class TestMountainCar:
 
     def test_alternate_starts_are_at_rest(self):
         car = task("mountain_car", starts="alternate")
-        assert [car.reset().state.tolist() for _ in range(3)] == [[-0.5, 0], [-1.2, 0], [-0.5, 0]]
+        starts = [car.reset().observation.tolist() for _ in range(3)]
+        assert starts == [
+            [-0.5, 0],
+            [-1.2, 0],
+            [-0.5, 0],
+        ]
 
     def test_pushing_along_the_velocity_arrives_and_idling_is_cut(self):
         car = task("mountain_car", starts="alternate")
@@ -62,7 +67,7 @@ class TestMountainCar:
 
 class TestCartCentering:
     def test_a_step_is_equation_12(self):
-        assert step(task("cart_centering"), (1, -2), 50).state == pytest.approx([0.96, -1.5])
+        assert step(task("cart_centering"), (1, -2), 50).observation == pytest.approx([0.96, -1.5])
 
     def test_bang_bang_parks_in_50_steps_from_either_side(self):
         def policy(position, velocity):
@@ -70,13 +75,13 @@ class TestCartCentering:
 
         cart = task("cart_centering")
         for side in (1, -1):
-            assert cycle(cart, policy).state == pytest.approx([0.12 * side, 0])
+            assert cycle(cart, policy).observation == pytest.approx([0.12 * side, 0])
             assert cart.steps == 50
 
     def test_a_longer_track_is_read_to_scale(self):
         cart = task("cart_centering", stretch=3, start=9)
-        assert cart.reset().state.tolist() == [3, 0]
-        assert step(cart, (1, 3), 0).state == pytest.approx([1.02, 3])
+        assert cart.reset().observation.tolist() == [3, 0]
+        assert step(cart, (1, 3), 0).observation == pytest.approx([1.02, 3])
 
     def test_the_printed_reward_pays_only_for_heading_in(self):
         cart = task("cart_centering", reward="paper")
@@ -92,7 +97,7 @@ class TestInvertedPendulum:
     def test_a_push_from_rest_follows_equation_14(self):
         # By hand, the accelerations are -600/41 and 400/41.
         outcome = step(task("inverted_pendulum"), (0, 0, 0, 0), 10)
-        assert outcome.state == pytest.approx([0, -12 / 41, 0, 8 / 41])
+        assert outcome.observation == pytest.approx([0, -12 / 41, 0, 8 / 41])
 
     def test_it_moves_as_gymnasiums_cart_pole_but_for_friction(self):
         env = pytest.importorskip("gymnasium").make("CartPole-v1").unwrapped
@@ -100,7 +105,7 @@ class TestInvertedPendulum:
         env.state = np.array([0.3, -1.0, 0.15, 2.0])
         expected = env.step(0)[0][[2, 3, 0, 1]]
         outcome = step(task("inverted_pendulum"), (0.15, 2.0, 0.3, -1.0), -10)
-        assert outcome.state == pytest.approx(expected, abs=3e-5)
+        assert outcome.observation == pytest.approx(expected, abs=3e-5)
 
     def test_doing_nothing_balances_only_from_the_papers_start(self):
         assert cycle(task("inverted_pendulum", disturbance=0), lambda *state: 0).success

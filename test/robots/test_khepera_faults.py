@@ -26,7 +26,7 @@ class Lesson:
         learn = learner.learn
         learner.learn = lambda outcome: self.learned.append(outcome) or learn(outcome)
         self.run.advance(12)
-        while self.run.observation.reflex:
+        while self.run.result.reflex:
             self.run.step()
         self.learned.clear()
 

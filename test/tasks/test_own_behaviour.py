@@ -9,7 +9,7 @@ import pytest
 
 from dfql_ros.learners import LEARNERS, PRESETS
 
-PAGE = (Path(__file__).parents[1] / "docs" / "own_behaviour.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "own_behaviour.md").read_text(encoding="utf-8")
 TASK = "wanderer:Wanderer"
 
 

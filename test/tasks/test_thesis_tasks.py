@@ -110,7 +110,7 @@ def test_in_the_open_the_bias_is_a_tenth_of_the_turn_to_the_goal():
 @pytest.mark.parametrize("robot", ["khepera1", "epuck", "turtlebot3"])
 def test_the_bias_reaches_the_goal_by_way_of_the_recess(robot):
     run = Run(Session({"behaviour": "optimum_path", "learner": "random", "robot": robot}))
-    run.agent.learner.act = lambda observation: observation.advice
+    run.agent.learner.act = lambda result: result.advice
     (episode,) = run.advance(episodes=1).journal.finished
     assert episode["success"]
     assert not episode["contacts"]

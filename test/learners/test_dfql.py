@@ -15,7 +15,7 @@ from dfql_ros.learners.fql import Fql
 from dfql_ros.learners.q_kohon import QKohon
 from dfql_ros.learners.q_table import QTable
 from dfql_ros.parameters import settings_class
-from dfql_ros.spaces import Observation, Spaces, Variable
+from dfql_ros.spaces import Spaces, StepResult, Variable
 from dfql_ros.training.run import failure_rate, train
 from dfql_ros.training.session import Session
 
@@ -34,7 +34,7 @@ def make(kind, where=None, **settings):
 
 
 def at(*state, **fields):
-    return Observation(np.array(state, dtype=float), **fields)
+    return StepResult(np.array(state, dtype=float), **fields)
 
 
 def two_rules(where=None, **settings):

@@ -123,6 +123,6 @@ env = gymnasium.make(
 env.reset()
 env.step([0.0])
 """
-    subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[1], check=True)
+    subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2], check=True)
     assert emulator.firmware.distance > 0
     assert not any(emulator.firmware.speeds)

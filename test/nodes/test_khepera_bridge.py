@@ -23,6 +23,8 @@ from dfql_ros.robots.khepera.firmware import Firmware
 from dfql_ros.robots.profile import load_profile
 from dfql_ros.robots.simulator import Flaws, Simulator
 
+pytestmark = pytest.mark.slow
+
 PROFILE = load_profile("khepera2")
 
 
@@ -115,7 +117,7 @@ def test_the_port_may_be_a_socket(firmware):
 def test_train_learns_on_the_emulator(dfql, tmp_path):
     port = tmp_path / "khepera"
     command = [sys.executable, "-m", "dfql_ros", "emulate", "--robot", "khepera2", "--link", port]
-    root = Path(__file__).parents[1]
+    root = Path(__file__).parents[2]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=root) as emulator:
         try:
             assert emulator.stdout.readline() == f"{port}\n"
@@ -137,6 +139,7 @@ def test_train_learns_on_the_emulator(dfql, tmp_path):
     assert not port.is_symlink()
 
 
+@pytest.mark.ros
 def test_the_bridge_publishes_obeys_and_leaves_the_wheels_stopped(ros, firmware, tmp_path):
     from geometry_msgs.msg import Twist
     from nav_msgs.msg import Odometry
@@ -170,6 +173,7 @@ def test_the_bridge_publishes_obeys_and_leaves_the_wheels_stopped(ros, firmware,
         assert stands()
 
 
+@pytest.mark.ros
 def test_the_bridge_has_no_default_robot(ros, tmp_path):
     bridge = ros.start("khepera_bridge", port=tmp_path / "ttyUSB0")
     assert ros.exit_status(bridge) == 2

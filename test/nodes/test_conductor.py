@@ -44,7 +44,7 @@ class Loop:
             self.robot.reset(answer.start)
         elif answer.command:
             self.robot.command(answer.command)
-        self.conductor.reflect()
+        self.conductor.update()
         return answer
 
     def run(self, frames, **changes):

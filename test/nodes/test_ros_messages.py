@@ -14,6 +14,8 @@ from dfql_ros.nodes.protocol import Answer, Mode, Report
 from dfql_ros.robots.driver import Command, Fault, Frame, Truth
 from dfql_ros.robots.geometry import Pose
 
+pytestmark = pytest.mark.ros
+
 numbers = st.floats(-100, 100)
 counts = st.integers(0, 2**48)
 poses = st.builds(Pose, numbers, numbers, numbers)

@@ -21,6 +21,8 @@ from dfql_ros.nodes.messages import Velocities, pose_message
 from dfql_ros.robots.driver import STOP, Command, Fault
 from dfql_ros.training.rule_file import read_rule_file
 
+pytestmark = [pytest.mark.ros, pytest.mark.slow]
+
 ros = ros_harness.ros
 
 

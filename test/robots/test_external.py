@@ -60,11 +60,11 @@ class Rig:
     def learn(self, steps, **values):
         session = Session({"robot": "turtlebot3", "backend": "external", **values})
         pilot, agent = session.pilot, session.agent
-        observation = pilot.sense(self.step(STOP))
+        result = pilot.sense(self.step(STOP))
         for _ in range(steps):
-            command = pilot.command(agent.act(observation))
-            agent.reflect()
-            agent.observe(observation := pilot.sense(self.step(command)))
+            command = pilot.command(agent.act(result))
+            agent.update()
+            agent.observe(result := pilot.sense(self.step(command)))
         return agent.journal
 
 

@@ -8,6 +8,8 @@ import webots_stand_in
 from dfql_ros.robots.driver import Fault
 from dfql_ros.training.rule_file import read_rule_file
 
+pytestmark = [pytest.mark.ros, pytest.mark.slow]
+
 ros, webots = ros_harness.ros, webots_stand_in.webots
 
 

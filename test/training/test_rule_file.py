@@ -20,7 +20,7 @@ from dfql_ros.training.run import evaluate, train
 from dfql_ros.training.saver import Saver
 
 TRAIN = ("train", "wall_following", "--preset", "paper")
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")

@@ -11,6 +11,8 @@ from ament_index_python import get_packages_with_prefixes
 
 from dfql_ros.training.rule_file import read_rule_file
 
+pytestmark = [pytest.mark.ros, pytest.mark.slow]
+
 if not (shutil.which("ros2") and "dfql_ros" in get_packages_with_prefixes()):
     pytest.skip("needs ros2 and a sourced colcon build", allow_module_level=True)
 

@@ -15,6 +15,8 @@ from visualization_msgs.msg import MarkerArray
 
 from dfql_ros.files import config_folder
 
+pytestmark = [pytest.mark.ros, pytest.mark.slow]
+
 ros = ros_harness.ros
 
 

@@ -9,7 +9,7 @@ import dfql_ros
 from dfql_ros.learners import LEARNERS
 from dfql_ros.training.rule_file import read_rule_file
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 FILES = sorted((FIXTURES / "version_1").glob("*.json"))
 #: For each file, its steps, and pairs of inputs and the action that the release gave for them.
 EXPECTED = json.loads((FIXTURES / "version_1_expected.json").read_text())

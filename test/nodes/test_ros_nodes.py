@@ -20,6 +20,8 @@ from dfql_ros.robots.driver import STOP
 from dfql_ros.training.rule_file import parse_rule_file, read_rule_file
 from dfql_ros.training.run import train
 
+pytestmark = [pytest.mark.ros, pytest.mark.slow]
+
 ros = ros_harness.ros
 
 

@@ -19,11 +19,11 @@ class Spy(Random):
 
     turn = 0.0
 
-    def act(self, observation):
+    def act(self, result):
         return np.array([self.turn])
 
-    def learn(self, outcome):
-        self.rewards.append(outcome.reward)
+    def learn(self, result):
+        self.rewards.append(result.reward)
         return 0.0
 
 
@@ -54,10 +54,10 @@ class Script:
             simulated=False,
             truth=None,
         )
-        observation = self.pilot.sense(frame._replace(**changes))
-        self.agent.observe(observation)
-        self.sent = self.pilot.command(self.agent.act(observation))
-        return observation
+        result = self.pilot.sense(frame._replace(**changes))
+        self.agent.observe(result)
+        self.sent = self.pilot.command(self.agent.act(result))
+        return result
 
 
 @pytest.fixture
@@ -104,8 +104,8 @@ def test_a_failure_is_learned_once_and_the_recovery_not_at_all(script):
 
 
 def test_a_move_that_the_filter_refused_is_a_failure(script):
-    observation = script.frame(IN_LANE, blocked=True, applied=STOP)
-    assert (observation.failed, observation.reward) == (True, -3)
+    result = script.frame(IN_LANE, blocked=True, applied=STOP)
+    assert (result.failed, result.reward) == (True, -3)
 
 
 def test_a_robot_that_touches_the_wall_turns_away_before_it_drives_on(script):

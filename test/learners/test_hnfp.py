@@ -9,7 +9,7 @@ from dfql_ros.learners.hnfp.default import Hnfp, HnfpSettings
 from dfql_ros.learners.hnfp.paper import PaperHnfb, PaperHnfp, PaperSettings
 from dfql_ros.learners.hnfp.replay import NO_ACTION, Replay
 from dfql_ros.learners.tile_sarsa import TileSarsa, TileSarsaSettings
-from dfql_ros.spaces import Observation, Spaces, Variable
+from dfql_ros.spaces import Spaces, StepResult, Variable
 from dfql_ros.training.rule_file import parse_rule_file
 from dfql_ros.training.run import Run, evaluate, failure_rate, train
 from dfql_ros.training.session import Session
@@ -22,12 +22,12 @@ def make(kind, settings, inputs=1, bounded=True):
 
 
 def at(*state, **more):
-    return Observation(np.array(state, dtype=float), **more)
+    return StepResult(np.array(state, dtype=float), **more)
 
 
 def step(learner, state, outcome):
     action = learner.act(state)
-    learner.reflect()
+    learner.update()
     learner.learn(outcome(action[0]) if callable(outcome) else outcome)
     learner.interrupt()
 

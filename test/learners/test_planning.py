@@ -10,7 +10,7 @@ from dfql_ros.learners.planning.features import softmax
 from dfql_ros.learners.planning.learner import PRIOR_STEPS, Planner, PlannerSettings
 from dfql_ros.learners.planning.rules import Rules
 from dfql_ros.snapshots import pack, unpack
-from dfql_ros.spaces import Observation, Spaces, Variable
+from dfql_ros.spaces import Spaces, StepResult, Variable
 from dfql_ros.training.run import evaluate, train
 
 LINE = Spaces(
@@ -27,10 +27,10 @@ def planner(**settings):
 def drive(learner, steps, gain=0.1, worth=1.0, position=0.5):
     """Push a point along a line, on which the middle pays best. Return where it ends."""
     for _ in range(steps):
-        push = learner.act(Observation(np.array([position, 0.0])))[0]
-        learner.reflect()
+        push = learner.act(StepResult(np.array([position, 0.0])))[0]
+        learner.update()
         position = float(np.clip(position + gain * push, -1, 1))
-        learner.learn(Observation(np.array([position, 0.0]), -worth * position**2))
+        learner.learn(StepResult(np.array([position, 0.0]), -worth * position**2))
         if learner.memory.steps % 20 == 0:
             learner.end_episode()
             position = float(np.sin(learner.memory.steps))
@@ -128,14 +128,14 @@ def test_rare_failures_outlive_other_steps_but_never_fill_the_memory(monkeypatch
     monkeypatch.setattr(memory, "KEPT_EVENTS", 5)
     steps = memory.Memory(LINE.input_range)
     for step in range(200):
-        steps.add(np.zeros(2), 0, -1, Observation(np.zeros(2), step, failed=step in failing))
+        steps.add(np.zeros(2), 0, -1, StepResult(np.zeros(2), step, failed=step in failing))
     assert steps.failed.sum() == min(len(failing), 5)
     assert steps.rewards[~steps.failed].min() >= 180
 
 
 def test_advice_drives_to_the_first_goal_and_then_only_finishes_slow_episodes():
     subject = guide.Guide(LINE, None)
-    advised = Observation(np.zeros(2), success=False, advice=np.array([0.9]))
+    advised = StepResult(np.zeros(2), success=False, advice=np.array([0.9]))
 
     def episode(length):
         subject.episode_steps, driven = 0, 0

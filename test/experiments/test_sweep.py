@@ -12,7 +12,7 @@ import dfql_ros
 from dfql_ros.cli import main
 from dfql_ros.experiments.sweep import grid, run_all
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 QUICK = ["wall_following", "--preset", "paper", "--prior", "none", "--steps", "60"]
 QUICK += ["-p", "task.episode_steps:=30", "--test-episodes", "1"]
 ROOM = "walls: [[0, 0], [{0}, 0], [{0}, 0.5], [0, 0.5]]\nstart: [0.05, 0.2, 1.5708]\n"

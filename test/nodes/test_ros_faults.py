@@ -16,6 +16,8 @@ from dfql_ros.robots.driver import STOP, Command, Fault
 from dfql_ros.robots.safety import WATCHDOG
 from dfql_ros.training.rule_file import read_rule_file
 
+pytestmark = [pytest.mark.ros, pytest.mark.slow]
+
 ros = ros_harness.ros
 
 

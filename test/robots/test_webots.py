@@ -166,7 +166,7 @@ def training(webots, train):
     (webots.home / "paused").touch()
     process = subprocess.Popen(
         [sys.executable, "-m", "dfql_ros", *map(str, train), "--steps", "1000000"],
-        cwd=Path(__file__).parents[1],
+        cwd=Path(__file__).parents[2],
         env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
         stderr=subprocess.PIPE,
     )
