@@ -55,7 +55,7 @@ def _duration(seconds: float) -> str:
 def _pyfuzzylite() -> float:
     rule_base = timing.grid_rule_base()
     inputs = [fuzzylite.InputVariable(variable.name) for variable in rule_base.spaces.inputs]
-    for index, (variable, _, centre, width, _) in enumerate(rule_base.sets):
+    for index, (variable, _, (centre, width), _) in enumerate(rule_base.sets):
         inputs[variable].terms.append(fuzzylite.Gaussian(f"s{index}", centre, width / math.sqrt(2)))
     turns = [fuzzylite.Constant(f"t{i}", turn) for i, (turn,) in enumerate(rule_base.consequents)]
     output = fuzzylite.OutputVariable("turn", defuzzifier=fuzzylite.WeightedAverage(), terms=turns)

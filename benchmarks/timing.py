@@ -7,7 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from benchmarks import ours
-from dfql_ros.fuzzy.rule_base import FuzzySet, RuleBase
+from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.robots.arena import load_arena
 from dfql_ros.robots.driver import Command
 from dfql_ros.robots.geometry import Pose
@@ -40,7 +41,7 @@ def seconds_each(call: Callable[[], object]) -> float:
 def grid_rule_base() -> RuleBase:
     """Return 81 rules: three Gaussian sets on each of four inputs, in every combination."""
     spaces = Spaces(tuple(WallFollowing.inputs), tuple(WallFollowing.outputs), np.zeros((1, 1)))
-    sets = tuple(FuzzySet(i, "gaussian", centre, 0.3) for i in range(4) for centre in (0, 0.5, 1))
+    sets = tuple(FuzzySet(i, "gaussian", (centre, 0.3)) for i in range(4) for centre in (0, 0.5, 1))
     rules = tuple(itertools.product(*(range(3 * i, 3 * i + 3) for i in range(4))))
     return RuleBase(spaces, sets, rules, np.random.default_rng(0).uniform(-30, 30, (81, 1)))
 

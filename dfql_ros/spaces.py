@@ -73,12 +73,12 @@ class Spaces:
         return int((((self.actions - action) / (high - low)) ** 2).sum(axis=1).argmin())
 
     def encode(self, action: Floats) -> Any:
-        """Return `action` in the form that the task's users know."""
+        """Return `action`, or rows of actions, in the form that the task's users know."""
         if self.encoding is None:
             return action
         dtype, shape = self.encoding
-        encoded = action.astype(dtype).reshape(shape)
-        return encoded if shape else encoded.item()
+        encoded = action.astype(dtype).reshape(action.shape[:-1] + shape)
+        return encoded if encoded.ndim else encoded.item()
 
 
 def _ranges(variables: tuple[Variable, ...]) -> Floats:

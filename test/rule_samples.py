@@ -1,10 +1,13 @@
 """Rule bases of every form, for the tests of the text, the pages and the exports."""
 
 import dataclasses
+import math
 
 import numpy as np
+from hypothesis import strategies as st
 
-from dfql_ros.fuzzy.rule_base import FuzzySet, RuleBase
+from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.fuzzy.sets import SHAPES, FuzzySet
 from dfql_ros.spaces import Spaces, Variable
 from dfql_ros.tasks.behaviour import TURN, proximity_input
 
@@ -32,8 +35,10 @@ def sample(spaces, voting=False, shapes=("gaussian",), rules=12, seed=0):
         FuzzySet(
             index,
             str(rng.choice(shapes)),
-            rng.uniform(variable.low, variable.high),
-            rng.uniform(0.15, 0.5) * (variable.high - variable.low),
+            (
+                rng.uniform(variable.low, variable.high),
+                rng.uniform(0.15, 0.5) * (variable.high - variable.low),
+            ),
         )
         for index, variable in enumerate(spaces.inputs)
         for _ in range(9)
@@ -62,6 +67,44 @@ FORMS = {
     "hostile names": _with_named_sets(sample(HOSTILE, voting=True)),
     "no conditions": RuleBase(ROBOT, (), ((),), np.array([[5.0]])),
 }
+
+
+@st.composite
+def fuzzy_sets(draw, spaces):
+    """Sets of every shape, with open and upright sides among them."""
+    index = draw(st.integers(0, len(spaces.inputs) - 1))
+    low, high = spaces.input_range[:, index].tolist()
+    places = st.integers(-30, 330).map(lambda step: low + step / 300 * (high - low))
+    shape = draw(st.sampled_from([*SHAPES, "left", "right"]))
+    a, b, c, d = sorted(draw(places) for _ in range(4))
+    numbers = {
+        "triangle": (a, b, d),
+        "trapezoid": (a, b, c, d),
+        "left": (-math.inf, -math.inf, b, c),
+        "right": (b, c, math.inf, math.inf),
+    }.get(shape, (b, d - a + (high - low) / 5))
+    return FuzzySet(index, shape if shape in SHAPES else "trapezoid", numbers)
+
+
+@st.composite
+def rule_bases(draw):
+    """Rule bases that do not vote: ordered or not, with gains or not, and discrete or not."""
+    spaces = draw(st.sampled_from([ROBOT, TWO_OUTPUTS, DISCRETE, HOSTILE]))
+    sets = draw(st.lists(fuzzy_sets(spaces), min_size=1, max_size=6))
+    conditions = st.lists(st.integers(0, len(sets) - 1), max_size=3).map(tuple)
+    ordered = draw(st.booleans())
+    rules = (*draw(st.lists(conditions, min_size=1, max_size=6)), *[()] * ordered)
+    rng = np.random.default_rng(draw(st.integers(0, 99)))
+    actions = rng.uniform(*spaces.output_range, (len(rules), len(spaces.outputs)))
+    gains = None
+    if spaces.discrete:
+        actions = actions.round()
+    elif draw(st.booleans()):
+        shape = (*actions.shape, len(spaces.inputs))
+        scale = np.ptp(spaces.output_range, axis=0)[:, None] / abs(spaces.input_range).max(axis=0)
+        gains = rng.normal(size=shape) * scale * (rng.random(shape) < 0.3)
+        actions[rng.random(actions.shape) < 0.3] = 0
+    return RuleBase(spaces, tuple(sets), rules, actions, ordered=ordered, gains=gains)
 
 
 def random_states(spaces, count):

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dfql_ros.fuzzy.rule_base import FuzzySet, RuleBase
+from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.spaces import Floats, Integers, Spaces
 
 #: Widths stay within these shares of an input's range, so that a set is one that people can name.
@@ -124,7 +125,7 @@ class Sketch:
         centres, widths = low + self.centres * (high - low), np.exp(self.log_widths) * (high - low)
         sets = [
             FuzzySet(
-                position, "gaussian", centres.item(rule, position), widths.item(rule, position)
+                position, "gaussian", (centres.item(rule, position), widths.item(rule, position))
             )
             for rule, position in np.argwhere(self.kept).tolist()
         ]

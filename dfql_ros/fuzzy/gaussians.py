@@ -6,7 +6,8 @@ import math
 import numpy as np
 
 from dfql_ros.errors import InputError
-from dfql_ros.fuzzy.rule_base import MAX_RULES, FuzzySet, RuleBase
+from dfql_ros.fuzzy.rule_base import MAX_RULES, RuleBase
+from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.kernels import kernel, row_max
 from dfql_ros.snapshots import Stateful
 from dfql_ros.spaces import Floats, Spaces
@@ -40,7 +41,7 @@ class Gaussians(Stateful):
         centres = (low + self.centres * (high - low)).tolist()
         widths = (self.widths * (high - low)).tolist()
         rules = [
-            [FuzzySet(i, "gaussian", *pair) for i, pair in enumerate(zip(*rule, strict=True))]
+            [FuzzySet(i, "gaussian", pair) for i, pair in enumerate(zip(*rule, strict=True))]
             for rule in zip(centres, widths, strict=True)
         ]
         sets = sorted(set(itertools.chain(*rules)))

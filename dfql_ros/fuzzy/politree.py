@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dfql_ros.fuzzy.rule_base import FuzzySet, RuleBase
+from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.snapshots import Stateful
 from dfql_ros.spaces import Floats, Integers, Spaces
 
@@ -138,7 +139,7 @@ class Politree(Stateful):
     ) -> RuleBase:
         """Return the flat rules, whose conditions are the sets on their paths, root first."""
         sets = tuple(
-            FuzzySet(index, shape, centre, width)
+            FuzzySet(index, shape, (centre, width))
             for halvings, _ in self._cells
             for _, index, centre, width in halvings
             for shape in ("falling", "rising")

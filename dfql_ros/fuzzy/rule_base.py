@@ -2,45 +2,38 @@
 
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dfql_ros.errors import InputError, check_name
-from dfql_ros.kernels import kernel
-from dfql_ros.spaces import Floats, Integers, Spaces, Variable
+from dfql_ros.errors import InputError
+from dfql_ros.fuzzy import inference
+from dfql_ros.fuzzy.sets import FuzzySet
+from dfql_ros.spaces import Floats, Spaces, Variable
 
 MAX_RULES = 50_000
 MAX_CONDITIONS = 256
-SHAPES = ("gaussian", "rising", "falling")
-
-
-class FuzzySet(NamedTuple):
-    """A set on one input, in that input's unit.
-
-    With z = (x - centre) / width, membership is exp(-z^2) for a `gaussian`, 1 / (1 + exp(-z)) for a
-    `rising` sigmoid and its complement for a `falling` one. An unnamed set is named by its place.
-    """
-
-    input: int
-    shape: str
-    centre: float
-    width: float
-    name: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class RuleBase:
     """Rules, each a tuple of indices into `sets`, whose memberships multiply to its strength.
 
-    Inputs are clipped to their ranges, and strengths are normalised over all the rules. A row of
-    `consequents` is the rule's action, and the result is their weighted mean; or, if `voting`, its
-    vote for each of `spaces.actions`, and the highest weighted vote wins. `usage` is each rule's
-    summed strength over the steps that it learned from.
+    Inputs are clipped to their ranges. A rule's share is its strength over the sum of them all, and
+    where no rule fires the action is `idle_action`. If `ordered`, its share is its strength times
+    what the rules above have left, and the last rule has no conditions.
+
+    A row of `consequents` is the rule's own action, and the result is their mean, weighted by
+    share. Of discrete actions, the one with the largest summed share wins. If `voting`, a row is
+    the rule's vote for each of `spaces.actions`, and the highest weighted vote wins.
+
+    `gains[rule, output, input]` times the inputs is added to a rule's own action. That is clipped
+    to the output's range if it has a gain or the rules are ordered; any other, only once blended.
+    `usage` is each rule's summed share over the steps that it learned from.
     """
 
     spaces: Spaces
@@ -49,62 +42,90 @@ class RuleBase:
     consequents: Floats
     voting: bool = False
     usage: Floats | None = None
+    ordered: bool = False
+    gains: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.rules)
 
     def predict(self, inputs: ArrayLike) -> Any:
-        """Return the greedy action. Inputs and action are in the task's own units."""
-        try:
-            state = np.asarray(inputs, dtype=float).ravel()
-        except (TypeError, ValueError):
-            state = np.empty(0)
-        if len(state) != len(self.spaces.inputs) or not math.isfinite(sum(state.tolist())):
-            names = ", ".join(variable.name for variable in self.spaces.inputs)
-            raise InputError(f"expected one finite number for each of: {names}")
-        return self.spaces.encode(self.infer(state)[0])
+        """Return the greedy action, or for rows of inputs a row each, in the task's own units."""
+        states = self._states(inputs)
+        if states.ndim == 1:
+            return self.spaces.encode(self.infer(states)[0])
+        actions = np.empty((len(states), len(self.spaces.outputs)))
+        step = inference.rows_at_a_time(self._tables)
+        for start in range(0, len(states), step):
+            actions[start : start + step] = self.infer_many(states[start : start + step])[0]
+        return self.spaces.encode(actions)
 
     def infer(self, state: Floats) -> tuple[Floats, Floats]:
-        """Return the greedy action as a vector, and every rule's normalised strength."""
-        return _infer(state, *self._tables)
+        """Return the greedy action as a vector, and every rule's share."""
+        return inference.infer_one(state, *self._tables)
 
     def infer_plainly(self, state: Floats) -> tuple[Floats, Floats]:
         """Like `infer`, for a few calls: it never waits for the compiler."""
-        result: tuple[Floats, Floats] = inspect.unwrap(_infer)(state, *self._tables)
+        result: tuple[Floats, Floats] = inspect.unwrap(inference.infer_one)(state, *self._tables)
         return result
 
-    def rule_actions(self) -> Floats:
-        """Return the action that each rule favours."""
-        if not self.voting:
+    def infer_many(self, states: Floats) -> tuple[Floats, Floats]:
+        """Like `infer`, with a row of each result for each row of `states`."""
+        return inference.infer_many(states, self._tables)
+
+    def rule_actions(self, state: Floats | None = None) -> Floats:
+        """Return the action that each rule favours: in a state, or else without its gains."""
+        if self.voting:
+            favourites: Floats = self.spaces.actions[self.consequents.argmax(axis=1)]
+            return favourites
+        if state is None:
             return self.consequents
-        favourites: Floats = self.spaces.actions[self.consequents.argmax(axis=1)]
-        return favourites
+        added = 0.0 if self.gains is None else self.gains @ state.clip(*self.spaces.input_range)
+        return np.clip(self.consequents + added, *self.spaces.output_range)
+
+    @property
+    def idle_action(self) -> Floats:
+        """The allowed action that is nearest to zero."""
+        zero: Floats = np.clip(0.0, *self.spaces.output_range)
+        if self.voting or self.spaces.discrete:
+            zero = self.spaces.actions[self.spaces.nearest_action(zero)]
+        return zero
 
     def check(self) -> None:
         """Refuse a rule base that is inconsistent or past the limits, as one from a file may be."""
+        spaces = self.spaces
         if len(self) > MAX_RULES:
             raise InputError(f"{len(self)} rules; the limit is {MAX_RULES}")
         for fuzzy_set in self.sets:
-            check_name("shape", fuzzy_set.shape, SHAPES)
-            if not 0 <= fuzzy_set.input < len(self.spaces.inputs):
+            fuzzy_set.check()
+            if not 0 <= fuzzy_set.input < len(spaces.inputs):
                 raise InputError("a set belongs to no input")
-            if not (math.isfinite(fuzzy_set.centre) and 1e-100 < fuzzy_set.width < math.inf):
-                raise InputError("a set needs a finite centre and a positive width")
         for rule in self.rules:
             if len(rule) > MAX_CONDITIONS:
                 raise InputError(f"a rule has more conditions than the limit of {MAX_CONDITIONS}")
             if rule and not 0 <= min(rule) <= max(rule) < len(self.sets):
                 raise InputError("a rule names a set that is not defined")
-        columns = len(self.spaces.actions if self.voting else self.spaces.outputs)
+        if self.ordered and self.rules and self.rules[-1]:
+            raise InputError("the last rule of a list has conditions")
+        columns = len(spaces.actions if self.voting else spaces.outputs)
         if self.rules and self.consequents.shape != (len(self), columns):
             raise InputError("the consequents do not match the rules")
         if self.usage is not None and self.usage.shape != (len(self),):
             raise InputError("the usage counts do not match the rules")
-        if not (np.isfinite(self.consequents).all() and np.isfinite(self.spaces.actions).all()):
+        if not (np.isfinite(self.consequents).all() and np.isfinite(spaces.actions).all()):
             raise InputError("a consequent is not a finite number")
+        if spaces.discrete and not self.voting:
+            listed = set(map(tuple, spaces.actions.tolist()))
+            if not listed.issuperset(map(tuple, self.consequents.tolist())):
+                raise InputError("a rule's action is not one of the task's")
+        if self.gains is not None:
+            shape = (len(self), len(spaces.outputs), len(spaces.inputs))
+            if self.gains.shape != shape or not np.isfinite(self.gains).all():
+                raise InputError("the gains do not match the rules")
+            if self.gains.any() and (self.voting or spaces.discrete):
+                raise InputError("an action that is voted on, or discrete, has a gain")
 
     def to_data(self) -> dict[str, Any]:
-        """Return the rule base as plain data for JSON."""
+        """Return the rule base as plain data for JSON, in which an open side's corners are null."""
         spaces = self.spaces
         return {
             "inputs": [asdict(variable) for variable in spaces.inputs],
@@ -112,15 +133,21 @@ class RuleBase:
             "actions": spaces.actions.tolist(),
             "discrete": spaces.discrete,
             "encoding": spaces.encoding,
-            "sets": self.sets,
+            "sets": [
+                (int(index), shape, *(None if math.isinf(n) else float(n) for n in numbers), name)
+                for index, shape, numbers, name in self.sets
+            ],
             "rules": self.rules,
+            "ordered": self.ordered,
             "voting": self.voting,
             "consequents": self.consequents.tolist(),
+            "gains": None if self.gains is None else self.gains.tolist(),
             "usage": None if self.usage is None else self.usage.tolist(),
         }
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> "RuleBase":
+        """The reverse of `to_data`. Format 1 has neither `ordered` nor `gains`."""
         encoding = data["encoding"]
         spaces = Spaces(
             tuple(map(_variable, data["inputs"])),
@@ -131,42 +158,73 @@ class RuleBase:
         )
         rule_base = cls(
             spaces,
-            tuple(
-                FuzzySet(int(index), str(shape), float(centre), float(width), str(name))
-                for index, shape, centre, width, name in data["sets"]
-            ),
+            tuple(map(_fuzzy_set, data["sets"])),
             tuple(tuple(map(int, rule)) for rule in data["rules"]),
             np.array(data["consequents"], dtype=float),
             bool(data["voting"]),
             None if data["usage"] is None else np.array(data["usage"], dtype=float),
+            bool(data.get("ordered")),
+            np.array(data["gains"], dtype=float) if data.get("gains") else None,
         )
         rule_base.check()
         return rule_base
 
+    def _states(self, inputs: ArrayLike) -> Floats:
+        """Return a user's inputs as one state, or as rows of them."""
+        count = len(self.spaces.inputs)
+        try:
+            states = np.asarray(inputs, dtype=float)
+        except (TypeError, ValueError):
+            states = np.empty(0)
+        if states.ndim == 2 and states.shape[1] == count:
+            if np.isfinite(states).all():
+                return states
+        elif len(state := states.ravel()) == count and math.isfinite(sum(state.tolist())):
+            return state
+        names = ", ".join(variable.name for variable in self.spaces.inputs)
+        raise InputError(f"expected one finite number for each of: {names}")
+
     @cached_property
-    def _tables(self) -> tuple[Any, ...]:
-        """The arguments of `_infer`, with the sigmoids last and short rules padded."""
+    def _tables(self) -> inference.Tables:
         if not self.rules:
             raise InputError("there are no rules yet: nothing has been learned")
-        anything = FuzzySet(0, "gaussian", 0.0, math.inf)
-        sets = [*self.sets, anything]
-        order = np.argsort([s.shape != "gaussian" for s in sets], kind="stable")
-        sets = [sets[index] for index in order]
-        conditions = np.full((max(1, *map(len, self.rules)), len(self)), len(self.sets))
-        for column, rule in enumerate(self.rules):
-            conditions[: len(rule), column] = rule
-        inputs = np.array([s.input for s in sets])
-        slopes = [(-1 if s.shape == "falling" else 1) / s.width for s in sets]
-        low, high = self.spaces.input_range[:, inputs]
-        return (
-            inputs,
-            np.array([low, high, [s.centre for s in sets], slopes]),
-            sum(s.shape == "gaussian" for s in sets),
-            np.argsort(order)[conditions],
-            np.ascontiguousarray(self.consequents, dtype=float),
-            self.spaces.actions if self.voting else self.spaces.actions[:0],
-            self.spaces.output_range,
+        spaces = self.spaces
+        consequents, candidates = self.consequents, spaces.actions[:0]
+        terms = np.empty((0, len(spaces.inputs) + 2))
+        if self.voting:
+            candidates = spaces.actions
+        elif spaces.discrete:
+            # Each rule has one vote. A tie goes to the action that the task lists first.
+            rows = {tuple(action): row for row, action in enumerate(spaces.actions.tolist())}
+            chosen = [rows[tuple(action)] for action in consequents.tolist()]
+            used = sorted(set(chosen))
+            consequents, candidates = np.equal.outer(chosen, used), spaces.actions[used]
+        elif self.gains is not None and self.gains.any():
+            clipped = self.gains.any(axis=2, keepdims=True) | self.ordered
+            limits = np.where(clipped, spaces.output_range.T, (-math.inf, math.inf))
+            terms = np.concatenate([self.gains, limits], axis=2).reshape(-1, terms.shape[1])
+        elif self.ordered:
+            consequents = consequents.clip(*spaces.output_range)
+        sides = inference.side_tables(self.sets, self.rules)
+        curves = inference.curve_tables(self.sets, self.rules)
+        return inference.Tables(
+            spaces.input_range,
+            *(*sides, *curves),
+            self.ordered,
+            np.ascontiguousarray(consequents, dtype=float),
+            candidates,
+            terms,
+            np.array([*spaces.output_range, self.idle_action]),
         )
+
+
+def _fuzzy_set(data: Sequence[Any]) -> FuzzySet:
+    index, shape, *numbers, name = data
+    corners = (
+        (-math.inf if place < 2 else math.inf) if number is None else float(number)
+        for place, number in enumerate(numbers)
+    )
+    return FuzzySet(int(index), str(shape), tuple(corners), str(name))
 
 
 def _variable(data: Mapping[str, Any]) -> Variable:
@@ -179,28 +237,3 @@ def _variable(data: Mapping[str, Any]) -> Variable:
         words and (str(words[0]), str(words[1])),
         bool(data["bounded"]),
     )
-
-
-@kernel
-def _infer(
-    state: Floats,
-    inputs: Integers,
-    sets: Floats,
-    gaussians: int,
-    conditions: Integers,
-    consequents: Floats,
-    candidates: Floats,
-    output_range: Floats,
-) -> tuple[Floats, Floats]:
-    z = (np.minimum(np.maximum(state[inputs], sets[0]), sets[1]) - sets[2]) * sets[3]
-    # Strengths stay in the log domain until normalised, or they underflow far from every rule.
-    distance = z * z
-    if gaussians < len(z):
-        distance[gaussians:] = np.logaddexp(0.0, -z[gaussians:])
-    total = distance.take(conditions).sum(axis=0)
-    strengths = np.exp(total[total.argmin()] - total)
-    strengths /= strengths.sum()
-    action = np.dot(strengths, consequents)
-    if len(candidates):
-        action = candidates[action.argmax()]
-    return np.minimum(np.maximum(action, output_range[0]), output_range[1]), strengths

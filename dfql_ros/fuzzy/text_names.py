@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from dfql_ros.fuzzy.rule_base import FuzzySet, RuleBase
+from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.spaces import Spaces, Variable
 
 KEYWORDS = frozenset({"if", "is", "and", "then", "votes", "anything"})
@@ -132,7 +133,7 @@ def _set_names(variable: Variable, sets: list[FuzzySet]) -> list[str]:
             return ladder[int(place * len(ladder))].format(**words)
         if len(thresholds) == 1 and (variable.words or not signed):
             return words["high" if rising else "low"]
-        threshold = number(fuzzy_set.centre, min(span, max(span / 10, 10 * fuzzy_set.width)))
+        threshold = number(fuzzy_set.centre, min(span, max(span / 10, 10 * fuzzy_set.numbers[1])))
         return f"{'above' if rising else 'below'} {threshold}"
 
     for ladder in _LADDERS:

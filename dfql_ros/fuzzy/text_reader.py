@@ -10,7 +10,8 @@ import numpy as np
 
 from dfql_ros.documents import as_number
 from dfql_ros.errors import InputError, check_name, located
-from dfql_ros.fuzzy.rule_base import MAX_CONDITIONS, MAX_RULES, SHAPES, FuzzySet, RuleBase
+from dfql_ros.fuzzy.rule_base import MAX_CONDITIONS, MAX_RULES, RuleBase
+from dfql_ros.fuzzy.sets import CURVES, FuzzySet
 from dfql_ros.fuzzy.text_names import Terms, key, tokens
 from dfql_ros.spaces import Floats, Spaces
 
@@ -85,11 +86,11 @@ class _Reader:
         index, name = self._clause(words[:-5])
         if key(name) in self.set_keys[index]:
             raise InputError(f"'{self.terms.inputs[index]} is {name}' is defined twice")
-        shape = check_name("shape", words[-5], SHAPES)
+        shape = check_name("shape", words[-5], CURVES)
         if (width := _number(words[-1])) < 1 / MAX_MAGNITUDE:
             raise InputError(f"the width must be positive, got {words[-1]}")
         self.set_keys[index][key(name)] = len(self.sets)
-        self.sets.append(FuzzySet(index, shape, _number(words[-3]), width, name))
+        self.sets.append(FuzzySet(index, shape, (_number(words[-3]), width), name))
 
     def define_action(self, words: Words) -> None:
         if len(self.actions) == MAX_ACTIONS:

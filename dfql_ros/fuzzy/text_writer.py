@@ -29,7 +29,7 @@ def _definitions(wording: Wording) -> Iterator[str]:
         span = variable.high - variable.low
         low, high = (number(end, span / 100) for end in (variable.low, variable.high))
         yield f"INPUT {name} from {low} to {high}"
-        for (_, shape, centre, width, _), set_name in wording.names[position].items():
+        for (_, shape, (centre, width), _), set_name in wording.names[position].items():
             yield (
                 f"  SET {name} is {set_name}: {shape}, "
                 f"centre {number(centre, min(width, span))}, width {width:.3g}"

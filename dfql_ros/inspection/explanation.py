@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dfql_ros.fuzzy.rule_base import FuzzySet
+from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.fuzzy.text_names import Wording, number
 from dfql_ros.spaces import Floats
 
@@ -69,7 +69,7 @@ def explain(wording: Wording, state: Floats) -> Explanation:
 
 
 def log_membership(fuzzy_set: FuzzySet, values: Floats | float) -> Any:
-    z = (values - fuzzy_set.centre) / fuzzy_set.width
+    z = (values - fuzzy_set.centre) / fuzzy_set.numbers[1]
     if fuzzy_set.shape == "gaussian":
         return -z * z
     return -np.logaddexp(0.0, -z if fuzzy_set.shape == "rising" else z)

@@ -4,7 +4,8 @@ import itertools
 import re
 
 from dfql_ros.errors import InputError
-from dfql_ros.fuzzy.rule_base import SHAPES, RuleBase
+from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.fuzzy.sets import CURVES
 from dfql_ros.fuzzy.text_names import Wording
 from dfql_ros.inspection.templates import render
 
@@ -25,7 +26,7 @@ def export_c(rule_base: RuleBase, name: str = "dfql") -> str:
         outputs=spaces.output_range.T.tolist(),
         actions=spaces.actions.tolist(),
         consequents=rule_base.consequents.tolist(),
-        shapes=SHAPES,
+        shapes=CURVES,
         ends=ends,
         index_type="unsigned short" if max(ends[-1], len(rule_base.sets)) < 1 << 16 else "long",
     )

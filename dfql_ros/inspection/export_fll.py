@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dfql_ros.errors import InputError
-from dfql_ros.fuzzy.rule_base import FuzzySet, RuleBase
+from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.fuzzy.text_names import Wording, distinct
 from dfql_ros.inspection.explanation import log_membership
 
@@ -76,7 +77,7 @@ def _variable(kind: str, name: str, low: float, high: float) -> list[str]:
 
 
 def _shape(fuzzy_set: FuzzySet) -> str:
-    _, shape, centre, width, _ = fuzzy_set
+    _, shape, (centre, width), _ = fuzzy_set
     if shape == "gaussian":
         return f"Gaussian {centre} {width / math.sqrt(2)}"
     return f"Sigmoid {centre} {(1 if shape == 'rising' else -1) / width}"

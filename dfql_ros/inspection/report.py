@@ -130,7 +130,7 @@ def _cells(rule_base: RuleBase, usual: Floats, axes: list[int]) -> Iterator[Floa
         return
     for rule in rule_base.rules:
         lowest, highest = np.full((2, len(usual)), [[-np.inf], [np.inf]])
-        for index, shape, centre, *_ in (rule_base.sets[condition] for condition in rule):
+        for index, shape, (centre, *_), _ in (rule_base.sets[condition] for condition in rule):
             if shape == "rising":
                 lowest[index] = max(lowest[index], centre)
             else:

@@ -38,7 +38,7 @@ class Caql(Dfql):
 
     def rule_base(self) -> RuleBase:
         rules = super().rule_base()
-        sets = tuple(s._replace(width=s.width * NARROWING) for s in rules.sets)
+        sets = tuple(s._replace(numbers=(s.centre, s.numbers[1] * NARROWING)) for s in rules.sets)
         if rules.voting or not rules:
             return replace(rules, sets=sets)
         actions = [self._interpolate(q, int(q.argmax()))[0] for q in self.q]

@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from dfql_ros.fuzzy.gaussians import Grid
-from dfql_ros.fuzzy.rule_base import FuzzySet, RuleBase
+from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.learners.fuzzy_q import FuzzyQ, FuzzyQSettings
 from dfql_ros.parameters import setting
 from dfql_ros.spaces import Floats, Spaces, StepResult
@@ -49,7 +50,7 @@ class QTable(FuzzyQ):
     def rule_base(self) -> RuleBase:
         low, high = self.spaces.input_range
         sets = tuple(
-            FuzzySet(index, shape, float(edge), float(EDGE * span))
+            FuzzySet(index, shape, (float(edge), float(EDGE * span)))
             for index, (edge, span) in enumerate(zip(self.edges, high - low, strict=True))
             for shape in ("falling", "rising")
         )

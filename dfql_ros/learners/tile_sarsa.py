@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dfql_ros.fuzzy.rule_base import MAX_RULES, FuzzySet, RuleBase
+from dfql_ros.fuzzy.rule_base import MAX_RULES, RuleBase
+from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.learners.base import Learner
 from dfql_ros.learners.seen_range import SeenRange, distinct_actions
 from dfql_ros.parameters import NoSettings, setting
@@ -120,7 +121,7 @@ class TileSarsa(Learner):
             edges, which = np.unique(lows[index], return_inverse=True)
             for shape, shift in (("rising", 0.0), ("falling", size)):
                 conditions.append(len(sets) + which)
-                sets += [FuzzySet(index, shape, e + shift, EDGE * size) for e in edges.tolist()]
+                sets += [FuzzySet(index, shape, (e + shift, EDGE * size)) for e in edges.tolist()]
         rules = tuple(map(tuple, np.transpose(conditions).tolist()))
         votes = self.q[:count, self._columns]
         return RuleBase(

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from dfql_ros.experiments.hnfp import scoring, studies
-from dfql_ros.fuzzy.rule_base import FuzzySet, RuleBase
+from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.training.rule_file import RuleFile
 from dfql_ros.training.session import Session
 
@@ -12,7 +13,7 @@ from dfql_ros.training.session import Session
 @pytest.mark.parametrize(("consequents", "reached"), [([[0, 20], [20, 0]], 5), ([[5, 20]] * 2, 0)])
 def test_steering_at_the_goal_scores_and_circling_does_not(consequents, reached):
     session = Session({"behaviour": "goal_seeking", "arena": "square", "learner": "rl_hnfp"})
-    sets = tuple(FuzzySet(1, shape, 0.0, 10.0) for shape in ("falling", "rising"))
+    sets = tuple(FuzzySet(1, shape, (0.0, 10.0)) for shape in ("falling", "rising"))
     rules = RuleBase(session.spaces, sets, ((0,), (1,)), np.array(consequents, dtype=float))
     controller = RuleFile("", rules, session.parameters(), session.controller().documents)
     assert scoring.seek_goals(controller, {"seed": 100}, starts=5)["score"] == reached

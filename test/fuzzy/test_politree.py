@@ -45,7 +45,7 @@ def test_the_flat_rules_give_equation_2(two_cells):
     actions = np.arange(7.0).reshape(-1, 1)
     rules = two_cells.rule_base(unit_spaces(2), actions, False, np.zeros(7))
     assert rules.predict([0.25, 0.75]) == pytest.approx((8 + 18 + 72 + 36 + 135 + 162) / 128)
-    conditions = [rules.sets[index][:3] for index in rules.rules[4]]
+    conditions = [(s.input, s.shape, s.centre) for s in map(rules.sets.__getitem__, rules.rules[4])]
     assert conditions == [
         (0, "falling", 0.5),
         (1, "rising", 0.5),

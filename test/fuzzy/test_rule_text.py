@@ -7,7 +7,8 @@ from rule_samples import DISCRETE, FORMS, ROBOT, errors, random_states, sample
 import dfql_ros
 from dfql_ros.errors import InputError
 from dfql_ros.fuzzy import text_reader
-from dfql_ros.fuzzy.rule_base import FuzzySet, RuleBase
+from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.fuzzy.text_names import Wording, tokens
 from dfql_ros.fuzzy.text_reader import read_rules
 from dfql_ros.fuzzy.text_writer import write_rules
@@ -124,7 +125,7 @@ def test_discrete_actions_are_voted_on_and_never_blended():
 
 def test_sets_are_named_by_their_places():
     def names(*centres):
-        sets = tuple(FuzzySet(0, "gaussian", centre, 0.1) for centre in centres)
+        sets = tuple(FuzzySet(0, "gaussian", (centre, 0.1)) for centre in centres)
         return Wording(RuleBase(ROBOT, sets, (), np.empty((0, 1)))).sets
 
     assert names(0, 0.5, 1) == ["far", "medium", "near"]

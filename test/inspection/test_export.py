@@ -27,7 +27,7 @@ int main(void) {
 """
 NARROW = dataclasses.replace(
     FORMS["mean"],
-    sets=tuple(fuzzy_set._replace(width=0.001) for fuzzy_set in FORMS["mean"].sets),
+    sets=tuple(s._replace(numbers=(s.centre, 0.001)) for s in FORMS["mean"].sets),
     rules=tuple(rule or (0,) for rule in FORMS["mean"].rules),
 )
 

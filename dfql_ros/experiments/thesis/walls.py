@@ -180,7 +180,7 @@ def _write_sets(bench: Bench, rules: RuleBase) -> None:
     for axes, variable in zip(plots, inputs, strict=True):
         axes.set(xlabel=variable.name, ylabel="membership")
     for fuzzy_set in rules.sets:
-        plots[fuzzy_set.input].plot(x, np.exp(-(((x - fuzzy_set.centre) / fuzzy_set.width) ** 2)))
+        plots[fuzzy_set.input].plot(x, fuzzy_set.membership(x))
     bench.write_figure("walls_sets", figure)
 
 

@@ -42,7 +42,7 @@ static inline void {{ name }}_predict(const double *inputs, double *action)
     };
     static const struct { unsigned char input, shape; double centre, width; } sets[] = {
 {% for set in rule_base.sets %}
-        { {{- set.input }}, {{ set.shape }}, {{ set.centre }}, {{ set.width -}} }, /* {{ wording.clauses[loop.index0] }} */
+        { {{- set.input }}, {{ set.shape }}, {{ set.centre }}, {{ set.numbers[1] -}} }, /* {{ wording.clauses[loop.index0] }} */
 {% else %}
         {0, gaussian, 0.0, 1.0}, /* unused: C has no empty arrays */
 {% endfor %}

@@ -5,7 +5,8 @@ import math
 
 import numpy as np
 
-from dfql_ros.fuzzy.rule_base import FuzzySet, RuleBase
+from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.learners.planning.features import Batch, clip, softmax
 from dfql_ros.learners.planning.memory import Scale
 from dfql_ros.snapshots import Stateful
@@ -50,7 +51,7 @@ class Rules(Stateful):
         widths = scale.half * np.exp(self.sets[1])
         used, rules = np.unique(self.premises + SETS * np.arange(len(inputs)), return_inverse=True)
         sets = tuple(
-            FuzzySet(index // SETS, "gaussian", centres.item(index), widths.item(index))
+            FuzzySet(index // SETS, "gaussian", (centres.item(index), widths.item(index)))
             for index in used.tolist()
         )
         return RuleBase(
