@@ -75,7 +75,7 @@ def main() -> None:
         while graph.poll() is None:
             time.sleep(1)
         assert graph.returncode == 0, graph.log
-        journal = read_rule_file(rules).state("agent", "journal")
+        journal = read_rule_file(rules).state("log")
         episodes = [*journal["finished"], journal["current"]]
         print(
             f"{ROUNDS - 1} bursts of stale frames,",

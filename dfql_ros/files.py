@@ -1,6 +1,11 @@
 """Reading and writing users' files, and finding the shipped ones."""
 
+import filecmp
+import itertools
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -28,22 +33,56 @@ def read_text(path: str | Path, limit: int = MEGABYTE) -> str:
     return text
 
 
-def write_atomically(path: str | Path, text: str) -> None:
-    """Replace a file whole or not at all, even if the power fails."""
+def check_writable(path: str | Path) -> None:
+    """Refuse a path whose file may not be replaced, though renaming over it would succeed."""
+    target = user_path(path)
+    with _writing(path):
+        if target.exists() and not target.is_file():
+            raise InputError(f"{path}: cannot be written: it is not a regular file")
+        if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+            raise InputError(f"{path}: cannot be written: it is read-only")
+
+
+def write_atomically(path: str | Path, content: str | bytes) -> None:
+    """Replace a file whole or not at all, even if the power fails. It keeps its permissions."""
+    check_writable(path)
     target = user_path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise InputError(f"{path}: cannot be written: it is not a regular file")
+    with _writing(path):
+        _replace(target, content.encode() if isinstance(content, str) else content, like=target)
+
+
+def keep_backup(path: Path) -> None:
+    """Copy a file to FILE.bak. An earlier backup moves to the first free FILE.bak.N."""
+    backup = Path(f"{path}.bak")
+    with _writing(backup):
+        if backup.exists():
+            if filecmp.cmp(path, backup, shallow=False):
+                return
+            numbered = (Path(f"{backup}.{number}") for number in itertools.count(1))
+            backup.rename(next(name for name in numbered if not name.exists()))
+        _replace(backup, path.read_bytes(), like=path)
+
+
+def _replace(target: Path, content: bytes, like: Path) -> None:
     partial = target.with_name(f".{target.name}.partial")
+    target.parent.mkdir(parents=True, exist_ok=True)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("w", encoding="utf-8") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with partial.open("wb") as file:
+            if like.exists():
+                with suppress(OSError):  # a FAT memory card has no permissions
+                    shutil.copymode(like, partial)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(path: str | Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 

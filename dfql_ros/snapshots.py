@@ -9,12 +9,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+#: Immutable classes with `to_data` and `from_data`, by the tag under which they are saved.
+_VALUES: dict[str, Any] = {}
+
 
 class Stateful:
-    """An object whose changing attributes are named in `persistent`; subclasses add to it.
+    """An object whose changing attributes are listed in `persistent`; subclasses add to it.
 
-    They may be numbers, text, None, arrays, generators, other stateful objects, and tuples, lists
-    and text-keyed dicts of those. A restore is applied to an object that was built the same way.
+    `persistent` maps each key in the file to its attribute, so that a rename changes no file. A
+    user's class may give the names alone. Attributes may be numbers, text, None, arrays,
+    generators, other stateful objects, registered values, and tuples, lists and text-keyed dicts.
+
+    A restore is applied to an object that was built the same way. A key or a tuple's last fields
+    that a snapshot lacks keep their values, so state can be added without a migration.
     """
 
     persistent: ClassVar[Collection[str]] = ()
@@ -25,7 +32,8 @@ class Stateful:
 
     def restore(self, snapshot: Mapping[str, Any]) -> None:
         for key, name in self._attributes().items():
-            setattr(self, name, _revive(getattr(self, name), snapshot[key]))
+            if key in snapshot:
+                setattr(self, name, _revive(getattr(self, name), snapshot[key]))
 
     def _attributes(self) -> dict[str, str]:
         attributes: dict[str, str] = {}
@@ -33,6 +41,11 @@ class Stateful:
             own = vars(base).get("persistent", {})
             attributes |= own if isinstance(own, dict) else {name: name for name in own}
         return attributes
+
+
+def register_value(tag: str, kind: type) -> None:
+    """Let objects of an immutable class, or None in their place, be part of a snapshot."""
+    _VALUES[f"@{tag}"] = kind
 
 
 def _capture(value: Any) -> Any:
@@ -48,6 +61,9 @@ def _capture(value: Any) -> Any:
         return {key: _capture(item) for key, item in value.items()}
     if isinstance(value, float) and not math.isfinite(value):
         return np.array(value)  # JSON has no infinity
+    for tag, kind in _VALUES.items():
+        if isinstance(value, kind):
+            return {tag: value.to_data()}
     return value
 
 
@@ -59,18 +75,25 @@ def _revive(fresh: Any, saved: Any) -> Any:
     if isinstance(fresh, np.random.Generator):
         fresh.bit_generator.state = json.loads(saved)
         return fresh
+    if hasattr(fresh, "_fields") and saved is not None:
+        return type(fresh)(*map(_revive, fresh, saved), *fresh[len(saved) :])
     if isinstance(fresh, tuple) and saved is not None and len(fresh) == len(saved):
-        items = [_revive(*pair) for pair in zip(fresh, saved, strict=True)]
-        return type(fresh)(*items) if hasattr(fresh, "_fields") else tuple(items)
+        return tuple(map(_revive, fresh, saved))
     if isinstance(saved, np.ndarray):
         return saved.copy() if saved.ndim else saved.item()
+    if isinstance(saved, list):
+        return [_revive(None, item) for item in saved]
+    if isinstance(saved, dict):
+        for tag in saved.keys() & _VALUES:
+            return _VALUES[tag].from_data(saved[tag])
+        return {key: _revive(None, item) for key, item in saved.items()}
     if (
         isinstance(fresh, int | float)
         and type(saved) in (int, float)
         and saved == type(fresh)(saved)
     ):
         return type(fresh)(saved)  # JSON tools do not tell 10 from 10.0
-    return _capture(saved)
+    return saved
 
 
 def pack(value: object) -> object:

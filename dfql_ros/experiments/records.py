@@ -9,16 +9,16 @@ from dfql_ros.robots.arena import parse_arena
 from dfql_ros.robots.profile import parse_profile
 from dfql_ros.spaces import Floats
 from dfql_ros.tasks import BEHAVIOURS, task_class
-from dfql_ros.training.journal import Journal
+from dfql_ros.training.episode_log import EpisodeLog
 from dfql_ros.training.rule_file import RuleFile
 
 
 def record_of(saved: RuleFile, snapshot: dict[str, Any] | None = None) -> Record:
     """Return the record of a rule file, or of a controller and a journal's snapshot."""
-    journal = Journal(saved.rule_base.spaces)
+    journal = EpisodeLog(saved.rule_base.spaces)
     with saved.reading():
         if snapshot or saved.resume:
-            journal.restore(snapshot or saved.state("agent", "journal"))
+            journal.restore(snapshot or saved.state("log"))
         return Record(
             saved.rule_base,
             saved.parameters,
@@ -30,6 +30,7 @@ def record_of(saved: RuleFile, snapshot: dict[str, Any] | None = None) -> Record
             journal.states.rows(),
             journal.trail.rows(),
             journal.decisions.rows(),
+            journal.exploring.rows()[:, 0] > 0,
         )
 
 
@@ -42,7 +43,7 @@ def _stated_range(saved: RuleFile) -> Floats:
     return spaces.input_range
 
 
-def _scene(saved: RuleFile, journal: Journal) -> Scene:
+def _scene(saved: RuleFile, journal: EpisodeLog) -> Scene:
     profile = parse_profile(saved.parameters["robot"], saved.documents["robot"])
     arena = parse_arena(saved.parameters["arena"], saved.documents["arena"], profile)
     # A shipped arena says nothing of the room that a real robot is in.

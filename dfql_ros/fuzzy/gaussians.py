@@ -16,7 +16,7 @@ from dfql_ros.spaces import Floats, Spaces
 class Gaussians(Stateful):
     """Rules with one Gaussian set an input. Centres and widths are on inputs scaled to [0, 1]."""
 
-    persistent = ("centres", "widths")
+    persistent = {"centres": "centres", "widths": "widths"}
 
     def __init__(self, spaces: Spaces) -> None:
         self.spaces = spaces

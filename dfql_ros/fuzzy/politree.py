@@ -26,7 +26,7 @@ class Politree(Stateful):
     is one rule, which always holds.
     """
 
-    persistent = ("inputs", "centres", "widths", "parts")
+    persistent = {"inputs": "inputs", "centres": "centres", "widths": "widths", "parts": "parts"}
 
     def __init__(self, arity: int) -> None:
         self.arity = arity

@@ -62,6 +62,8 @@ class Record:
     trail: Floats
     #: A row for every step that the learner chose: inputs, action, reward and failure.
     decisions: Floats
+    #: For each of those rows, whether the action was not the controller's own.
+    exploring: NDArray[np.bool_]
 
     @property
     def spaces(self) -> Spaces:
@@ -107,3 +109,5 @@ class Step(NamedTuple):
     goal: list[float] | None
     learning: bool
     needs_help: str
+    #: The action is not the controller's own.
+    exploring: bool = False

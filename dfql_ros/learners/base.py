@@ -1,15 +1,17 @@
 """The protocol that every learner follows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.parameters import NoSettings
-from dfql_ros.snapshots import Stateful
+from dfql_ros.snapshots import Stateful, register_value
 from dfql_ros.spaces import Floats, Spaces, StepResult
+
+register_value("rule_base", RuleBase)
 
 
 class Learner(Stateful, ABC):
@@ -20,7 +22,9 @@ class Learner(Stateful, ABC):
     """
 
     settings: NoSettings
-    persistent: ClassVar[Sequence[str]] = ("rng",)
+    #: Raise it when a saved state no longer fits, and take the older ones over in `upgrade`.
+    state_version: ClassVar[int] = 1
+    persistent: ClassVar[Collection[str]] = {"rng": "rng", "exploring": "exploring"}
 
     def __init__(
         self, spaces: Spaces, settings: Any, rng: np.random.Generator, prior: RuleBase | None
@@ -29,11 +33,17 @@ class Learner(Stateful, ABC):
         self.settings = settings
         self.rng = rng
         self.prior = prior
+        #: The last action was not the one that `rule_base` gives.
+        self.exploring = False
 
     @classmethod
     def preset(cls, name: str, task: str) -> Mapping[str, object]:
         """Return the settings in which a preset, on a task, departs from the defaults."""
         return {}
+
+    def upgrade(self, version: int, state: Mapping[str, Any], controller: RuleBase) -> None:
+        """Take over the state of an older `state_version`, and the controller saved with it."""
+        raise ValueError(f"the learner's state has the unknown version {version}")
 
     @abstractmethod
     def act(self, result: StepResult) -> Floats:

@@ -31,7 +31,9 @@ class Caql(Dfql):
     def choose(self, strengths: Floats) -> Floats:
         rule = int(strengths.argmax())
         q = self.q[rule]
-        action, columns, self.shares = self._interpolate(q, int(self.elect(q[np.newaxis])[0]))
+        elected = int(self.elect(q[np.newaxis])[0])
+        self.exploring = elected != int(q.argmax())
+        action, columns, self.shares = self._interpolate(q, elected)
         self.chosen = rule * len(q) + columns
         self.expected, self.best_expected = float(self.shares @ q[columns]), float(q.max())
         return action

@@ -1,6 +1,6 @@
 """Dynamic Fuzzy Q-Learning as published (thesis chapters 4 to 6)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -76,7 +76,12 @@ class Dfql(FuzzyQ):
         **FuzzyQ.published_by_task,
         "optimum_path": OPTIMUM_PATH,
     }
-    persistent: ClassVar[Sequence[str]] = ("errors", "tried", "advice", "old_rules")
+    persistent = {
+        "errors": "errors",
+        "tried": "tried",
+        "advice": "advice",
+        "old_rules": "old_rules",
+    }
 
     def __init__(
         self, spaces: Spaces, settings: Any, rng: np.random.Generator, prior: RuleBase | None

@@ -1,6 +1,6 @@
 """What the thesis's learners share: a fading rate of exploration, and settings for each task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -40,7 +40,7 @@ class Exploring(Learner):
     #: Where the settings depart from the defaults: on every task, and on those that are named.
     published: ClassVar[Mapping[str, object]] = {}
     published_by_task: ClassVar[Mapping[str, Mapping[str, object]]] = {}
-    persistent: ClassVar[Sequence[str]] = ("steps", "episodes")
+    persistent = {"steps": "steps", "episodes": "episodes"}
 
     def __init__(
         self, spaces: Spaces, settings: Any, rng: np.random.Generator, prior: RuleBase | None

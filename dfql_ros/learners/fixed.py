@@ -39,6 +39,7 @@ class Random(Learner):
     """Takes each of the task's actions with the same probability. It has no rules."""
 
     def act(self, result: StepResult) -> Floats:
+        self.exploring = True
         action: Floats = self.spaces.actions[self.rng.integers(len(self.spaces.actions))]
         return action
 

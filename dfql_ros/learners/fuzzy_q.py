@@ -1,6 +1,6 @@
 """Fuzzy Q-learning on any partition (thesis sections 4.4.1 to 4.4.3 and 6.1.2)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -44,18 +44,18 @@ class FuzzyQ(Exploring):
     published_by_task: ClassVar[Mapping[str, Mapping[str, object]]] = {
         "obstacle_avoidance": {**AVOIDANCE, "policy": "epsilon", "trace_decay": 0.0}
     }
-    persistent: ClassVar[Sequence[str]] = (
-        "partition",
-        "q",
-        "traces",
-        "usage",
-        "strengths",
-        "chosen",
-        "shares",
-        "expected",
-        "best_expected",
-        "ahead",
-    )
+    persistent = {
+        "partition": "partition",
+        "q": "q",
+        "traces": "traces",
+        "usage": "usage",
+        "strengths": "strengths",
+        "chosen": "chosen",
+        "shares": "shares",
+        "expected": "expected",
+        "best_expected": "best_expected",
+        "ahead": "ahead",
+    }
 
     def __init__(
         self, spaces: Spaces, settings: Any, rng: np.random.Generator, prior: RuleBase | None
@@ -107,12 +107,15 @@ class FuzzyQ(Exploring):
         actions = self.spaces.actions
         rules, self.shares, q = _firing(self.q, strengths)
         if not self.spaces.discrete:
+            elected = self.elect(q)
+            self.exploring = elected.tolist() != q.argmax(axis=1).tolist()
             action, self.chosen, self.expected, self.best_expected = _blend(
-                rules, self.shares, q, self.elect(q), actions
+                rules, self.shares, q, elected, actions
             )
             return action
         votes = self.shares @ q
         winner = int(self.elect(votes[np.newaxis])[0])
+        self.exploring = winner != int(votes.argmax())
         self.chosen = rules * len(actions) + winner
         self.expected, self.best_expected = float(votes[winner]), float(votes.max())
         return np.array(actions[winner])

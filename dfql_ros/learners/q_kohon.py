@@ -1,6 +1,6 @@
 """Touzet's Q-KOHON: Q-learning on a self-organising map (thesis section 4.6.3)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -33,7 +33,13 @@ class QKohon(Exploring):
 
     settings: QKohonSettings
     published: ClassVar[Mapping[str, object]] = {**AVOIDANCE, "learning_rate": 0.9}
-    persistent: ClassVar[Sequence[str]] = ("situations", "actions", "q", "usage", "taken")
+    persistent = {
+        "situations": "situations",
+        "actions": "actions",
+        "q": "q",
+        "usage": "usage",
+        "taken": "taken",
+    }
 
     def __init__(
         self, spaces: Spaces, settings: Any, rng: np.random.Generator, prior: RuleBase | None
@@ -55,7 +61,8 @@ class QKohon(Exploring):
 
     def act(self, result: StepResult) -> Floats:
         situation = self.situations.scale(result.observation)
-        if self.rng.random() < self.settings.exploration * self.fade():
+        self.exploring = self.rng.random() < self.settings.exploration * self.fade()
+        if self.exploring:
             choice = int(self.rng.integers(len(self.choices)))
         else:
             choice = self._choice(self._best_neuron(situation))

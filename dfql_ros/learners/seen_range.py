@@ -11,7 +11,7 @@ from dfql_ros.spaces import Floats, Integers, Spaces
 class SeenRange(Stateful):
     """A rule base clips its inputs, so its ranges must cover what the learner has acted on."""
 
-    persistent = ("low", "high")
+    persistent = {"low": "low", "high": "high"}
 
     def __init__(self, spaces: Spaces) -> None:
         self._spaces = spaces

@@ -56,7 +56,15 @@ class TileSarsa(Learner):
     """
 
     settings: TileSarsaSettings
-    persistent = ("seen", "places", "q", "usage", "trail", "chosen", "planned")
+    persistent = {
+        "seen": "seen",
+        "places": "places",
+        "q": "q",
+        "usage": "usage",
+        "trail": "trail",
+        "chosen": "chosen",
+        "planned": "planned",
+    }
 
     def __init__(
         self, spaces: Spaces, settings: Any, rng: np.random.Generator, prior: RuleBase | None
@@ -146,9 +154,12 @@ class TileSarsa(Learner):
 
     def _choose(self, values: Floats) -> int:
         best = np.flatnonzero(values == values.max())
+        greedy = best.item(0)
         if self.rng.random() < self.settings.exploration:
             best = np.arange(len(values))
-        return int(best[self.rng.integers(len(best))] if len(best) > 1 else best[0])
+        action = int(best[self.rng.integers(len(best))] if len(best) > 1 else best[0])
+        self.exploring = action != greedy
+        return action
 
     def _tiles_at(self, state: Floats) -> Integers:
         places = np.floor((self.seen.admit(state) - self._origin) / self._size + self._shifts)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from std_msgs.msg import Float64, Int32, String
+from std_msgs.msg import Bool, Float64, Int32, String
 
 from dfql_ros.nodes.base import LATCHED, Node
 from dfql_ros.nodes.conductor import Conductor
@@ -32,6 +32,7 @@ class Progress:
         self.session = conductor.session
         self.reward = node.side_publisher(Float64, "learner/reward")
         self.td_error = node.side_publisher(Float64, "learner/td_error")
+        self.exploring = node.side_publisher(Bool, "learner/exploring")
         self.rule_count = node.side_publisher(Int32, "learner/rule_count")
         self.episode = node.side_publisher(String, "learner/episode", LATCHED)
         self.rule_base = node.side_publisher(String, "learner/rule_base", LATCHED)
@@ -48,6 +49,8 @@ class Progress:
         if result and result.credited:
             _offer(self.reward, lambda: Float64(data=result.reward))
             _offer(self.td_error, lambda: Float64(data=float(agent.td_error)))
+        if self.conductor.action is not None:
+            _offer(self.exploring, lambda: Bool(data=bool(agent.exploring)))
         _offer(self.rule_count, lambda: Int32(data=int(agent.learner.rule_count)))
         now = time.monotonic()
         if now >= self._step_due:
@@ -106,6 +109,7 @@ class Progress:
             "proximity": senses.proximity.tolist(),
             "goal": None if goal is None else (goal.real, goal.imag),
             "learning": agent.learning,
+            "exploring": conductor.action is not None and bool(agent.exploring),
             "needs_help": conductor.waiting,
         }
         return String(data=json.dumps(step))

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -66,7 +66,11 @@ class Behaviour(Stateful, ABC):
     #: Whether every episode begins at a start, so that the robot must be put back there.
     episodic: ClassVar[bool] = False
 
-    persistent: ClassVar[Sequence[str]] = ("rng", "escape_turn", "escaping")
+    persistent: ClassVar[Collection[str]] = {
+        "rng": "rng",
+        "escape_turn": "escape_turn",
+        "escaping": "escaping",
+    }
 
     def __init__(
         self, settings: Any, rng: np.random.Generator, profile: Profile, arena: Arena

@@ -33,7 +33,7 @@ class CycleProblem(Problem):
     settings: Any
     #: Whether a terminal state is the goal; if not it is a failure, and lasting is the goal.
     ends_in_success: ClassVar[bool] = True
-    persistent = ("state", "steps", "cycles")
+    persistent = {"state": "state", "steps": "steps", "cycles": "cycles"}
 
     def __init__(self, settings: Any, rng: np.random.Generator) -> None:
         super().__init__(settings, rng)

@@ -63,7 +63,7 @@ class GoalSeeking(Behaviour):
     actions = tuple((left, right) for left in POWERS for right in POWERS if left + right > 0)
     default_arena = "square_with_obstacle"
     episodic = True
-    persistent = ("started",)
+    persistent = {"started": "started"}
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)

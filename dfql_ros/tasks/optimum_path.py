@@ -67,7 +67,7 @@ class OptimumPath(Behaviour):
     default_prior = "builtin"
     episodic = True
     goal: complex
-    persistent = ("skirting",)
+    persistent = {"skirting": "skirting"}
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)

@@ -10,7 +10,7 @@ from dfql_ros.robots.geometry import Pose
 from dfql_ros.snapshots import Stateful
 from dfql_ros.spaces import Floats, Motion, StepResult
 from dfql_ros.tasks.behaviour import Behaviour, Move, Senses
-from dfql_ros.tasks.foresight import Foresight
+from dfql_ros.tasks.lag_compensation import LagCompensator
 
 #: A real robot that has been blind, stalled or out of reach for this long waits for a person, s.
 OUTAGE_LIMIT = 10.0
@@ -31,27 +31,27 @@ class Pilot(Stateful):
     a reset has been made and `begin` has been called.
     """
 
-    persistent = (
-        "behaviour",
-        "foresight",
-        "number",
-        "period",
-        "anchor",
-        "senses",
-        "contacts",
-        "reflex",
-        "steps",
-        "reflex_time",
-        "outage_time",
-        "unseen_steps",
-        "wants_reset",
-    )
+    persistent = {
+        "behaviour": "behaviour",
+        "foresight": "lag_compensator",
+        "number": "number",
+        "period": "period",
+        "anchor": "anchor",
+        "senses": "senses",
+        "contacts": "contacts",
+        "reflex": "reflex",
+        "steps": "steps",
+        "reflex_time": "reflex_time",
+        "outage_time": "outage_time",
+        "unseen_steps": "unseen_steps",
+        "wants_reset": "wants_reset",
+    }
 
     def __init__(self, behaviour: Behaviour, advising: bool = True) -> None:
         self.behaviour = behaviour
         self.advising = advising
         self.profile = behaviour.profile
-        self.foresight = Foresight(self.profile)
+        self.lag_compensator = LagCompensator(self.profile)
         #: Of the last frame; None before an episode's first.
         self.number: int | None = None
         self.period = self.profile.period()
@@ -85,7 +85,7 @@ class Pilot(Stateful):
         failed = after.blocked or behaviour.failed(after)
         credited = obeyed and action is not None
         reward = behaviour.reward(before, action, after) if obeyed and action is not None else 0.0
-        ahead = self.foresight.ahead(before if obeyed else None, after, frame)
+        ahead = self.lag_compensator.ahead(before if obeyed else None, after, frame)
         state = np.asarray(behaviour.observe(ahead), dtype=float)
         if state.shape != (len(behaviour.inputs),) or not math.isfinite(reward + state.sum()):
             raise InputError(

@@ -1,8 +1,7 @@
 """A control problem that needs no robot."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ class Problem(Stateful, ABC):
     spaces: Spaces
     #: Whether `persistent` holds the whole state. If not, a resume starts a new episode.
     resumable = True
-    persistent: ClassVar[Sequence[str]] = ("rng",)
+    persistent = {"rng": "rng"}
 
     def __init__(self, settings: Any, rng: np.random.Generator) -> None:
         self.settings = settings

@@ -28,7 +28,7 @@ class WallFollowing(Behaviour):
 
     inputs = tuple(map(proximity_input, ("left", "front_left", "ahead_left", "ahead_right")))
     default_prior = "wall_following"
-    persistent = ("recovering", "unseen_for")
+    persistent = {"recovering": "recovering", "unseen_for": "unseen_for"}
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)

@@ -6,7 +6,7 @@ from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.learners.base import Learner
 from dfql_ros.snapshots import Stateful
 from dfql_ros.spaces import Floats, StepResult
-from dfql_ros.training.journal import Journal
+from dfql_ros.training.episode_log import EpisodeLog
 
 
 class Agent(Stateful):
@@ -15,13 +15,13 @@ class Agent(Stateful):
     A step is `act`, then `update` while the robot moves, then `observe`.
     """
 
-    persistent = ("learner", "journal", "held", "holding", "td_error")
+    persistent = {"held": "held", "holding": "holding", "td_error": "td_error"}
 
     def __init__(self, learner: Learner, learning: bool) -> None:
         self.learner = learner
-        self.journal = Journal(learner.spaces)
+        self.journal = EpisodeLog(learner.spaces)
         self.td_error = 0.0
-        self.decision: tuple[Floats, Floats] | None = None
+        self.decision: tuple[Floats, Floats, bool] | None = None
         # A failure is learned only once the robot has recovered from it. Until then it may
         # turn out that someone picked the robot up, which is no fault of the action.
         self.held = StepResult(np.empty(0))
@@ -42,6 +42,11 @@ class Agent(Stateful):
             self._frozen = None if learning else self.learner.rule_base()
             self.interrupt()
 
+    @property
+    def exploring(self) -> bool:
+        """Whether the last action was not the controller's own."""
+        return not self._frozen and self.learner.exploring
+
     def interrupt(self) -> None:
         """Credit nothing to the move under way."""
         self.decision, self.holding = None, False
@@ -56,7 +61,7 @@ class Agent(Stateful):
         else:
             low, high = self.learner.spaces.output_range
             action = np.minimum(np.maximum(self.learner.act(result), low), high)
-        self.decision = result.observation, action
+        self.decision = result.observation, action, self.exploring
         return action
 
     def update(self) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dfql_ros.errors import InputError
 from dfql_ros.spaces import Floats, StepResult
 from dfql_ros.tasks import BEHAVIOURS, Behaviour
-from dfql_ros.training.journal import Journal
+from dfql_ros.training.episode_log import EpisodeLog
 from dfql_ros.training.robot_world import RobotWorld
 from dfql_ros.training.run import open_world
 from dfql_ros.training.session import Session
@@ -53,7 +53,7 @@ class BehaviourEnv(gymnasium.Env[Singles, Singles]):
         self.observation_space = gymnasium.spaces.Box(low, high)
         self.action_space = gymnasium.spaces.Box(-1, 1, (len(self._spaces.outputs),))
         #: The episodes since the last seeded reset, as `dfql train` records them.
-        self.journal = Journal(self._spaces)
+        self.journal = EpisodeLog(self._spaces)
         self._world: RobotWorld | None = None
         self._latest = StepResult(np.empty(0))
         self._close_world: Callable[[], object] = lambda: None
@@ -105,7 +105,7 @@ class BehaviourEnv(gymnasium.Env[Singles, Singles]):
         self.close()
         world = open_world(Session(self._values | {"seed": seed % 2**32}))
         assert isinstance(world, RobotWorld)
-        self._world, self.journal = world, Journal(self._spaces)
+        self._world, self.journal = world, EpisodeLog(self._spaces)
         # Few training scripts close their environment, and the robot must stop all the same.
         self._close_world = weakref.finalize(self, world.close)
 
@@ -115,7 +115,7 @@ class BehaviourEnv(gymnasium.Env[Singles, Singles]):
         outcome = self._latest = self.world.outcome()
         self.journal.note_step(outcome)
         if outcome.credited and action is not None:
-            self.journal.note_decision(state, action, outcome)
+            self.journal.note_decision(state, action, False, outcome)
         return outcome
 
     def _follow_reflexes(self) -> None:

@@ -16,7 +16,7 @@ LATE = 0.5
 
 class RobotWorld(Stateful):
     resumable = True
-    persistent = ("pilot", "robot")
+    persistent = {"pilot": "pilot", "robot": "robot"}
 
     def __init__(self, pilot: Pilot, driver: Driver) -> None:
         self.pilot = pilot

@@ -12,8 +12,9 @@ from dfql_ros.errors import InputError, located
 from dfql_ros.files import MEGABYTE, read_text
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.snapshots import checksum, pack, unpack
+from dfql_ros.training.migration import upgrade_parameters, upgrade_resume
 
-FORMAT, VERSION = "dfql_ros rule file", 1
+FORMAT, VERSION = "dfql_ros rule file", 2
 MAX_SIZE = 64 * MEGABYTE
 
 
@@ -29,6 +30,8 @@ class RuleFile:
     parameters: dict[str, Any]
     documents: dict[str, Any]
     resume: dict[str, Any] | None = None
+    #: The format that `resume` is in.
+    version: int = VERSION
 
     @property
     def task(self) -> str:
@@ -48,7 +51,7 @@ class RuleFile:
         resume = dict(unpack(self.resume))
         if resume.pop("checksum") != checksum(resume):
             raise InputError("the saved state does not match its checksum")
-        return resume
+        return upgrade_resume(resume) if self.version == 1 else resume
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -80,8 +83,8 @@ def parse_rule_file(text: str, path: str) -> RuleFile:
         raise InputError(f"{path}: is not a dfql_ros rule file")
     with _damage_to(path):
         version = int(content["version"])
-    if version != VERSION:
-        raise InputError(f"{path}: has format version {version}, and this reads version {VERSION}")
+    if not 1 <= version <= VERSION:
+        raise InputError(f"{path}: has format version {version}, and this reads up to {VERSION}")
     with _damage_to(path):
         controller = content["controller"]
         parameters = dict(controller["parameters"])
@@ -91,9 +94,10 @@ def parse_rule_file(text: str, path: str) -> RuleFile:
         return RuleFile(
             path,
             RuleBase.from_data(controller["rule_base"]),
-            parameters,
+            upgrade_parameters(parameters) if version == 1 else parameters,
             dict(controller["documents"]),
             None if resume is None else dict(resume),
+            version,
         )
 
 

@@ -34,7 +34,7 @@ class Run(Stateful):
         saved = session.saved
         if saved and session.resumed and self._is_same_world(saved):
             with saved.reading():
-                self.restore(saved.state("world"))
+                self.restore(saved.state("env"))
         elif session.resumed:
             self.agent.end_episode()
 
@@ -80,7 +80,7 @@ class Run(Stateful):
 
     def capture(self) -> RuleFile:
         exact = self.session.setup.backend == "sim" and self.world.resumable
-        return self.session.capture(world=self.snapshot() if exact else None)
+        return self.session.capture(env=self.snapshot() if exact else None)
 
     def report(self) -> dict[str, Any]:
         """Return what `--json` prints. After a resume, all but `seconds` cover the whole file."""
@@ -116,7 +116,7 @@ class Run(Stateful):
         )
         if not same:
             self.journal.squares.clear()
-        has_world = saved.resume is not None and saved.resume.get("world") is not None
+        has_world = saved.state("env") is not None
         return same and has_world and self.session.setup.backend == "sim"
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dfql_ros.errors import InputError
-from dfql_ros.files import read_text, user_path, write_atomically
+from dfql_ros.files import check_writable, keep_backup, user_path, write_atomically
 from dfql_ros.parameters import setting
 from dfql_ros.training.rule_file import MAX_SIZE, RuleFile
 
@@ -29,6 +29,7 @@ class Saver:
     def __init__(self, path: str | Path, resumed_from: str | Path | None, interval: float) -> None:
         self.path = user_path(path).resolve()
         self.interval = interval
+        check_writable(path)
         self._thread = ThreadPoolExecutor(max_workers=1)
         self._lock = FileLock(self.path.with_name(f".{self.path.name}.lock"))
         try:
@@ -77,7 +78,7 @@ class Saver:
 
     def _write(self, content: RuleFile) -> None:
         if self.needs_backup:
-            write_atomically(f"{self.path}.bak", read_text(self.path, MAX_SIZE))
+            keep_backup(self.path)
             self.needs_backup = False
         try:
             text = content.to_text()

@@ -82,8 +82,13 @@ class Session:
 
     def capture(self, **more: Any) -> RuleFile:
         """Return a whole rule file, which later steps do not change; `more` goes in `resume`."""
-        prior = self.agent.learner.prior
-        resume = {"prior": _data(prior), "agent": self.agent.snapshot()}
+        agent, learner = self.agent, self.agent.learner
+        resume = {
+            "prior": _data(learner.prior),
+            "learner": {"version": learner.state_version, "state": learner.snapshot()},
+            "agent": agent.snapshot(),
+            "log": agent.journal.snapshot(),
+        }
         return dataclasses.replace(self.controller(), resume=resume | more)
 
     def describe_start(self, path: object) -> str:
@@ -178,9 +183,18 @@ class Session:
                 raise InputError(
                     f"{saved.path}: was learned with {name} {was}, which cannot change"
                 )
+        learner = self.agent.learner
         with saved.reading():
+            version, state = saved.state("learner", "version"), saved.state("learner", "state")
+            if version == learner.state_version:
+                learner.restore(state)
+            else:
+                learner.upgrade(int(version), state, saved.rule_base)
+            learner.rule_base().check()
             self.agent.restore(saved.state("agent"))
-            self.agent.learner.rule_base().check()
+            self.agent.journal.restore(saved.state("log"))
+            if version != learner.state_version:
+                self.agent.interrupt()  # a failure that is held back was the old learner's
 
 
 def _data(prior: RuleBase | None) -> dict[str, Any] | None:

@@ -130,7 +130,7 @@ def test_the_live_page_follows_the_robot(browser, run):
 
 def test_a_real_robot_gets_odometry_and_range_hits(browser, run):
     saved = run.capture()
-    journal = saved.state("agent", "journal")
+    journal = saved.state("log")
     journal["current"]["contacts"] = None  # there is no ground truth
     with closing(LivePage(watching(record_of(saved, journal)), 0)) as page:
         browser.open(page.address)

@@ -44,3 +44,25 @@ def test_a_run_is_deterministic_finite_and_resumes_exactly(learner, preset, task
         spaces = straight.session.spaces
         action = parse_rule_file(text, "end.json").rule_base.predict(spaces.input_range.mean(0))
         assert np.all((spaces.output_range[0] <= action) & (action <= spaces.output_range[1]))
+
+
+@pytest.mark.parametrize("task", ["wall_following", "gym:CartPole-v1"])
+@pytest.mark.parametrize("learner", ["dfql", "rl_hnfp", "fql", "caql", "q_table", "tile_sarsa"])
+def test_a_step_is_marked_as_exploring_unless_it_is_the_controllers_own(learner, task):
+    if task.startswith("gym:"):
+        pytest.importorskip("gymnasium")
+    values = {"behaviour": task, "learner": learner, "preset": "paper", "exploration": 0.3}
+    if learner in ("fql", "dfql", "caql"):
+        values |= {"policy": "epsilon", "exploration": 0.1}
+    run, marks = train(values, steps=100), []
+    agent = run.agent
+    for _ in run.stepping(200):
+        if not run.result.reflex:
+            action = agent.learner.act(run.result)
+            own = agent.learner.rule_base().infer(run.result.observation)[0]
+            marks.append((agent.exploring, np.allclose(action, own, atol=0.05)))
+    unmarked = [is_own for exploring, is_own in marks if not exploring]
+    assert 0 < len(unmarked) < len(marks)
+    assert np.mean(unmarked) > 0.9  # a rule base has soft edges where a table has hard ones
+    counted = sum(episode["exploring_steps"] for episode in run.journal.episodes)
+    assert counted == run.journal.exploring.rows().sum() > 0

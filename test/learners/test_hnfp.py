@@ -56,7 +56,7 @@ class TestPaper:
         shares = []
         for reward in (1, 2, 2, 0, 0):
             step(learner, at(0.75), at(0.75, reward=reward))
-            shares.append(learner.boldness[1])
+            shares.append(learner.epsilons[1])
         assert shares == pytest.approx([0.95, 0.9025, 0.947625, 0.99500625, 1])
 
     @pytest.mark.parametrize(("swing", "cells"), [(1, 2), (-1, 1)])

@@ -22,7 +22,7 @@ ros = ros_harness.ros
 
 
 def saved_steps(path):
-    return read_rule_file(path).state("agent", "journal")["steps"]
+    return read_rule_file(path).state("log")["steps"]
 
 
 def goes_on(ros, steps):

@@ -74,7 +74,7 @@ def test_lockstep_learns_exactly_what_a_headless_run_does(ros, tmp_path):
     values = {"seed": 4, "preset": "paper", "task.episode_steps": 200}
     graph = ros.up(speed=0, steps=500, rules=tmp_path / "rules.json", page_port=0, **values)
     assert ros.exit_status(graph) == 0
-    journal = read_rule_file(tmp_path / "rules.json").state("agent", "journal")
+    journal = read_rule_file(tmp_path / "rules.json").state("log")
     assert journal["steps"] == 500
     for learned, expected in zip(
         journal["finished"], train(values, 400).journal.finished, strict=True
@@ -98,7 +98,7 @@ def test_two_robots_run_side_by_side_each_with_its_own_rule_file(ros):
     for robot in graphs:
         (path,) = ros.folder.glob(f"ros_home/dfql_ros/*/{robot}/*.json")
         saved = read_rule_file(path)
-        assert (saved.parameters["robot"], saved.state("agent", "journal")["steps"]) == (robot, 60)
+        assert (saved.parameters["robot"], saved.state("log")["steps"]) == (robot, 60)
 
 
 def test_learning_is_switched_on_and_off_at_run_time(ros, dfql, tmp_path):
@@ -120,8 +120,8 @@ def test_learning_is_switched_on_and_off_at_run_time(ros, dfql, tmp_path):
         now = ros.next(steps, lambda step: not step["learning"])["steps"]
         ros.next(steps, lambda step, now=now: step["steps"] > now + 30)
         assert ros.trigger("learner/save").success
-        learned.append(read_rule_file(rules).resume["agent"]["learner"])
-    assert learned[0] == learned[1] != parse_rule_file(before, "").resume["agent"]["learner"]
+        learned.append(read_rule_file(rules).resume["learner"])
+    assert learned[0] == learned[1] != parse_rule_file(before, "").resume["learner"]
     assert "Traceback" not in learner.log
 
 

@@ -41,7 +41,7 @@ def start_training(path, *more, **options):
 
 
 def saved_steps(path):
-    return read_rule_file(path).state("agent", "journal", "steps") if path.exists() else 0
+    return read_rule_file(path).state("log", "steps") if path.exists() else 0
 
 
 def wait_for_a_save_after(steps, path, process):
@@ -63,7 +63,7 @@ def test_json_has_the_documented_keys_and_an_exact_budget(dfql, tmp_path):
         "episodes",
     ]
     keys = ["steps", "learner_steps", "reward", "failures", "contacts", "distance", "success"]
-    assert [list(episode) for episode in result["episodes"]] == [keys, keys]
+    assert [list(episode) for episode in result["episodes"]] == [[*keys, "exploring_steps"]] * 2
     assert [episode["steps"] for episode in result["episodes"]] == [1000, 200]
     assert result["episodes"][0]["success"] is None
     assert 0 < result["coverage"] < 1
@@ -77,6 +77,24 @@ def test_a_resume_equals_a_straight_run_and_keeps_a_backup(dfql, rules, text, tm
     dfql(*TRAIN, "--out", tmp_path / "straight.json", "--steps", 600)
     assert rules.read_bytes() == (tmp_path / "straight.json").read_bytes()
     assert Path(f"{rules}.bak").read_text() == text
+
+
+def test_every_resume_keeps_its_own_backup(dfql, rules):
+    starts = []
+    for _ in range(3):
+        starts.append(rules.read_bytes())
+        dfql(*TRAIN, "--resume", rules, "--steps", 10)
+    assert [Path(f"{rules}.bak{end}").read_bytes() for end in (".1", ".2", "")] == starts
+
+
+def test_a_save_keeps_the_files_permissions_and_respects_a_read_only_one(dfql, rules):
+    rules.chmod(0o600)
+    dfql(*TRAIN, "--resume", rules, "--steps", 10)
+    assert {path.stat().st_mode & 0o777 for path in rules.parent.iterdir()} == {0o600}
+    rules.chmod(0o444)
+    before = rules.read_bytes()
+    assert "is read-only" in dfql.error(*TRAIN, "--resume", rules, "--steps", 1e9)
+    assert rules.read_bytes() == before
 
 
 def test_the_first_line_says_when_the_robot_differs(dfql, rules):
@@ -162,7 +180,7 @@ def test_a_file_that_an_editor_saved_resumes_alike(dfql, rules, text, tmp_path):
         (lambda text: "", "is damaged"),
         (lambda text: "[" * 100_000, "is damaged"),
         (lambda text: "{}", "not a dfql_ros rule file"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "format version 2"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "format version 3"),
         (lambda text: text.replace('"traces"', '"x"'), "is damaged: the saved state does not"),
         (lambda text: text.replace('"base64": "', '"base64": "AAAA'), "is damaged"),
     ],

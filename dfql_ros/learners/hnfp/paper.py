@@ -43,20 +43,20 @@ class PaperHnfp(Learner):
 
     settings: PaperSettings
     cell_inputs = MAX_CELL_INPUTS
-    persistent = (
-        "tree",
-        "q",
-        "boldness",
-        "changes",
-        "usage",
-        "rules",
-        "strengths",
-        "elected",
-        "planned",
-        "last_reward",
-        "steps",
-        "cycles",
-    )
+    persistent = {
+        "tree": "tree",
+        "q": "q",
+        "boldness": "epsilons",
+        "changes": "changes",
+        "usage": "usage",
+        "rules": "rules",
+        "strengths": "strengths",
+        "elected": "elected",
+        "planned": "planned",
+        "last_reward": "last_reward",
+        "steps": "steps",
+        "cycles": "cycles",
+    }
 
     def __init__(
         self, spaces: Spaces, settings: Any, rng: np.random.Generator, prior: RuleBase | None
@@ -65,7 +65,7 @@ class PaperHnfp(Learner):
         self.tree = Politree(min(self.cell_inputs, len(spaces.inputs)))
         self.q: Floats = np.zeros((1, len(spaces.actions)))
         #: Each part's epsilon, as a share of `exploration`.
-        self.boldness: Floats = np.ones(1)
+        self.epsilons: Floats = np.ones(1)
         #: Of each part's changes of Q: growth variable, largest size, mean and variance.
         self.changes: Floats = np.zeros((1, 4))
         self.usage: Floats = np.zeros(1)
@@ -86,6 +86,9 @@ class PaperHnfp(Learner):
         if not self.planned:
             self._elect(result.observation)
         self.planned = False
+        q = self.q[self.rules]
+        greedy = (self.strengths @ q if self.spaces.discrete else q).argmax(axis=-1)
+        self.exploring = bool((self.elected != greedy).any())
         actions = self.spaces.actions[self.elected]
         action: Floats = actions[0] if self.spaces.discrete else self.strengths @ actions
         return action
@@ -105,8 +108,8 @@ class PaperHnfp(Learner):
         q[rules, elected] += changes
 
         change = settings.exploration_change * (-1 if result.reward > self.last_reward else 1)
-        boldness = self.boldness[rules] * (1 + change)
-        self.boldness[rules] = np.minimum(np.maximum(boldness, LEAST_SHARE_OF_EXPLORATION), 1.0)
+        epsilons = self.epsilons[rules] * (1 + change)
+        self.epsilons[rules] = np.minimum(np.maximum(epsilons, LEAST_SHARE_OF_EXPLORATION), 1.0)
         self.last_reward = result.reward
         self.usage[rules] += strengths
         self.steps += 1
@@ -145,10 +148,10 @@ class PaperHnfp(Learner):
         """Stage 4."""
         low, high = self.spaces.input_range
         self.rules, self.strengths = self.tree.fire(np.minimum(np.maximum(state, low), high))
-        q, boldness = self.q[self.rules], self.boldness[self.rules]
+        q, epsilons = self.q[self.rules], self.epsilons[self.rules]
         if self.spaces.discrete:
-            q, boldness = (self.strengths @ q)[np.newaxis], self.strengths @ boldness
-        explores = self.rng.random(len(q)) < self.settings.exploration * boldness
+            q, epsilons = (self.strengths @ q)[np.newaxis], self.strengths @ epsilons
+        explores = self.rng.random(len(q)) < self.settings.exploration * epsilons
         allowed = (q == q.max(axis=1, keepdims=True)) | explores[:, np.newaxis]
         elected = (allowed + self.rng.random(q.shape)).argmax(axis=1)
         self.elected = elected.repeat(len(self.rules) // len(q))
@@ -171,9 +174,9 @@ class PaperHnfp(Learner):
         inputs = np.sort((first + np.arange(tree.arity)) % len(self.spaces.inputs))
         low, high = tree.box(rule, self.spaces.input_range)[:, inputs]
         parents = tree.split(rule, inputs, (low + high) / 2, (high - low) / self.settings.slope)
-        self.boldness[rule], self.changes[rule] = 1.0, 0.0
+        self.epsilons[rule], self.changes[rule] = 1.0, 0.0
         self.usage[rule] /= tree.cell_parts
-        self.q, self.boldness = self.q[parents], self.boldness[parents]
+        self.q, self.epsilons = self.q[parents], self.epsilons[parents]
         self.changes, self.usage = self.changes[parents], self.usage[parents]
 
 

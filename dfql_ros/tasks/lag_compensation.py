@@ -13,14 +13,14 @@ NOTICEABLE_LAG = 0.15
 RIDGE, RETENTION, STEPS_PER_FIT = 0.3, 0.999, 10
 
 
-class Foresight(Stateful):
+class LagCompensator(Stateful):
     """Predicts what the robot will sense by the time that its next command takes effect.
 
     Rules that act on this work as they did without the lag, and the learner credits each change to
     the right action. How proximities change with a move is fitted as it drives, by least squares.
     """
 
-    persistent = ("moments", "weights", "steps")
+    persistent = {"moments": "moments", "weights": "weights", "steps": "steps"}
 
     def __init__(self, profile: Profile) -> None:
         self.step = profile.step

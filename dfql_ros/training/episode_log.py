@@ -14,7 +14,7 @@ RECENT_STEPS = 2000
 class Recent(Stateful):
     """The latest rows of a table, in constant memory."""
 
-    persistent = ("ring", "count")
+    persistent = {"ring": "ring", "count": "count"}
 
     def __init__(self, columns: int) -> None:
         self.ring = np.zeros((RECENT_STEPS, columns), dtype=np.float32)
@@ -30,14 +30,23 @@ class Recent(Stateful):
         return self.ring[order].astype(float)
 
 
-class Journal(Stateful):
+class EpisodeLog(Stateful):
     """An episode's record has null for what cannot be measured, never 0.
 
     After every step, `trail` gets x, y and heading, and `states` the inputs. A row of `decisions`
-    is the state, action, reward and failure of a step that the learner chose.
+    is the state, action, reward and failure of a step that the learner chose, and the same row of
+    `exploring` is 1 if that action was not the controller's own.
     """
 
-    persistent = ("steps", "current", "squares", "trail", "states", "decisions")
+    persistent = {
+        "steps": "steps",
+        "current": "current",
+        "squares": "squares",
+        "trail": "trail",
+        "states": "states",
+        "decisions": "decisions",
+        "exploring": "exploring",
+    }
 
     def __init__(self, spaces: Spaces) -> None:
         self.steps = 0
@@ -48,6 +57,7 @@ class Journal(Stateful):
         self.trail = Recent(3)
         self.states = Recent(len(spaces.inputs))
         self.decisions = Recent(len(spaces.inputs) + len(spaces.outputs) + 2)
+        self.exploring = Recent(1)
 
     @property
     def episodes(self) -> list[dict[str, Any]]:
@@ -74,11 +84,16 @@ class Journal(Stateful):
             self.trail.next_row()[:] = x, y, heading
             self.squares["{} {}".format(*square_of(x, y))] = None
 
-    def note_decision(self, state: Floats, action: Floats, outcome: StepResult) -> None:
+    def note_decision(
+        self, state: Floats, action: Floats, exploring: bool, outcome: StepResult
+    ) -> None:
         episode = self.current
         episode["learner_steps"] += 1
         episode["reward"] += outcome.reward
         episode["failures"] += bool(outcome.failed)
+        if episode["exploring_steps"] is not None:
+            episode["exploring_steps"] += exploring
+        self.exploring.next_row()[0] = exploring
         row = [*state.tolist(), *action.tolist(), outcome.reward, outcome.failed]
         self.decisions.next_row()[:] = row
 
@@ -100,4 +115,4 @@ class Journal(Stateful):
 
 def _new_episode() -> dict[str, Any]:
     counts = {"steps": 0, "learner_steps": 0, "reward": 0.0, "failures": 0}
-    return counts | dict.fromkeys(("contacts", "distance", "success"))
+    return counts | dict.fromkeys(("contacts", "distance", "success")) | {"exploring_steps": 0}
