@@ -1,7 +1,7 @@
 """What tasks and learners say to each other."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -22,6 +22,8 @@ class Variable:
 
     `words` name its low and its high end: ("far", "near") for a proximity, ("left", "right") for a
     turn. Where the task gives no bounds, `bounded` is false and the range is only a first guess.
+    `labels` name each whole value of a discrete output, from low to high. `reach` is the robot's,
+    in metres, if this is a proximity, which is 1 - distance / reach.
     """
 
     name: str
@@ -30,10 +32,22 @@ class Variable:
     unit: str = ""
     words: tuple[str, str] | None = None
     bounded: bool = True
+    labels: tuple[str, ...] = ()
+    reach: float | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if not -math.inf < self.low < self.high < math.inf:
             raise InputError(f"{self.name}: the range must be finite, and run from low to high")
+        if self.labels and len(self.labels) != (count := self.high - self.low + 1):
+            raise InputError(f"{self.name}: {len(self.labels)} names for {count:g} values")
+
+    @property
+    def is_proximity(self) -> bool:
+        return self.words == ("far", "near") and not self.unit and self.low >= 0 and self.high <= 1
+
+    def with_reach(self, reach: float) -> "Variable":
+        """Return the variable as it is on a robot with that reach."""
+        return replace(self, reach=reach) if self.is_proximity else self
 
 
 @dataclass(frozen=True, eq=False)

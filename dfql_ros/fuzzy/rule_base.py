@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -90,6 +90,11 @@ class RuleBase:
             zero = self.spaces.actions[self.spaces.nearest_action(zero)]
         return zero
 
+    def with_reach(self, reach: float) -> "RuleBase":
+        """Return the same rules, whose proximities are told as distances on a robot too."""
+        inputs = tuple(variable.with_reach(reach) for variable in self.spaces.inputs)
+        return replace(self, spaces=replace(self.spaces, inputs=inputs))
+
     def check(self) -> None:
         """Refuse a rule base that is inconsistent or past the limits, as one from a file may be."""
         spaces = self.spaces
@@ -128,8 +133,8 @@ class RuleBase:
         """Return the rule base as plain data for JSON, in which an open side's corners are null."""
         spaces = self.spaces
         return {
-            "inputs": [asdict(variable) for variable in spaces.inputs],
-            "outputs": [asdict(variable) for variable in spaces.outputs],
+            "inputs": list(map(_variable_data, spaces.inputs)),
+            "outputs": list(map(_variable_data, spaces.outputs)),
             "actions": spaces.actions.tolist(),
             "discrete": spaces.discrete,
             "encoding": spaces.encoding,
@@ -147,7 +152,7 @@ class RuleBase:
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> "RuleBase":
-        """The reverse of `to_data`. Format 1 has neither `ordered` nor `gains`."""
+        """The reverse of `to_data`. Format 1 has no `ordered`, `gains` or `labels`."""
         encoding = data["encoding"]
         spaces = Spaces(
             tuple(map(_variable, data["inputs"])),
@@ -227,6 +232,19 @@ def _fuzzy_set(data: Sequence[Any]) -> FuzzySet:
     return FuzzySet(int(index), str(shape), tuple(corners), str(name))
 
 
+def _variable_data(variable: Variable) -> dict[str, Any]:
+    """The reach is left out: it belongs to the robot, and rules may move to another."""
+    return {
+        "name": variable.name,
+        "low": variable.low,
+        "high": variable.high,
+        "unit": variable.unit,
+        "words": variable.words,
+        "bounded": variable.bounded,
+        "labels": variable.labels,
+    }
+
+
 def _variable(data: Mapping[str, Any]) -> Variable:
     words = data["words"]
     return Variable(
@@ -236,4 +254,5 @@ def _variable(data: Mapping[str, Any]) -> Variable:
         str(data["unit"]),
         words and (str(words[0]), str(words[1])),
         bool(data["bounded"]),
+        tuple(map(str, data.get("labels", ()))),
     )
