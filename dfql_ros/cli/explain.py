@@ -7,8 +7,9 @@ import numpy as np
 from dfql_ros.documents import as_number
 from dfql_ros.errors import InputError, check_name, located
 from dfql_ros.experiments.records import record_of
-from dfql_ros.fuzzy.text_names import Wording, key
-from dfql_ros.inspection.explanation import explain
+from dfql_ros.fuzzy.explanation import explain
+from dfql_ros.fuzzy.text_names import Wording
+from dfql_ros.fuzzy.words import key
 from dfql_ros.spaces import Floats
 from dfql_ros.training.rule_file import read_rule_file
 

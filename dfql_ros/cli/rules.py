@@ -3,27 +3,41 @@
 import argparse
 
 from dfql_ros.errors import InputError
-from dfql_ros.fuzzy.text_names import Wording
-from dfql_ros.fuzzy.text_writer import by_usage, write_rules
-from dfql_ros.training.rule_file import read_rule_file
+from dfql_ros.fuzzy.changes import changes
+from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.fuzzy.text_writer import write_rules, write_top
+from dfql_ros.training.rule_file import RuleFile, read_rule_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="A rule file.")
     form = parser.add_mutually_exclusive_group()
-    form.add_argument("--nested", action="store_true", help="Print a politree level by level.")
+    form.add_argument("--nested", action="store_true", help="Say shared conditions once.")
     form.add_argument("--top", type=int, metavar="N", help="Print only the N most used rules.")
-    parser.epilog = "Without --top, the output can be edited and given back as --prior FILE."
+    form.add_argument(
+        "--changes", action="store_true", help="Say what learning changed in the prior."
+    )
+    parser.epilog = (
+        "Without --top or --changes, the output can be edited and given back as --prior FILE."
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    rule_base = read_rule_file(arguments.file).rule_base
-    if arguments.top is None:
-        print(write_rules(rule_base, arguments.nested), end="")
-        return
-    if arguments.top < 1:
+    if arguments.top is not None and arguments.top < 1:
         raise InputError(f"--top: {arguments.top} is not allowed; expected 1 or more")
-    wording = Wording(rule_base)
-    for rule in by_usage(rule_base)[: arguments.top]:
-        share = "" if wording.shares is None else f"  # {wording.shares[rule]:.1%}"
-        print(wording.rule(rule) + share)
+    saved = read_rule_file(arguments.file)
+    if arguments.changes:
+        print(_changes(saved))
+    elif arguments.top:
+        print(write_top(saved.rule_base, arguments.top), end="")
+    else:
+        print(write_rules(saved.rule_base, arguments.nested), end="")
+
+
+def _changes(saved: RuleFile) -> str:
+    with saved.reading():
+        data = saved.resume and saved.state("prior")
+        prior = RuleBase.from_data(data) if data else None
+    if prior is None:
+        raise InputError(f"{saved.path}: keeps no prior to compare with; learn with --prior FILE")
+    return "\n".join(changes(prior, saved.rule_base)) or "The rules are the prior's, unchanged."

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from dfql_ros.experiments.records import record_of
+from dfql_ros.fuzzy.explanation import firings
 from dfql_ros.inspection.drawings import circle
-from dfql_ros.inspection.explanation import explain
 from dfql_ros.training.run import Run
 from dfql_ros.training.session import Session
 
@@ -76,10 +76,10 @@ def frames(run: Run, pace: Sequence[int]) -> Iterator[Image.Image]:
         record, seconds = record_of(run.session.controller()), round(now * pilot.period)
         clock.set_text(f"Learning for {seconds // 60}:{seconds % 60:02}" + "  »»" * (steps > 10))
         if record.rule_base.rules:
-            _, conditions, conclusion = explain(record.wording, run.result.observation).rules[0]
+            rule = firings(record.wording, run.result.observation, 1)[0].rule
             heading.set_text(f"rules: {len(record.rule_base)}; the strongest now:")
-            premise.set_text("IF   " + conditions.replace(" AND ", "\nAND  "))
-            action.set_text(f"THEN {conclusion}")
+            premise.set_text(record.wording.premise(rule).replace(" AND ", "\nAND "))
+            action.set_text(record.wording.conclusion(rule))
         canvas.draw()  # type: ignore[no-untyped-call]
         yield Image.fromarray(np.asarray(canvas.buffer_rgba())[..., :3].copy())  # type: ignore[no-untyped-call]
 

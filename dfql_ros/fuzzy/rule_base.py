@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,10 @@ from dfql_ros.errors import InputError
 from dfql_ros.fuzzy import inference
 from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.spaces import Floats, Spaces, Variable
+
+if TYPE_CHECKING:
+    from dfql_ros.fuzzy.explanation import Firing
+    from dfql_ros.fuzzy.text_names import Wording
 
 MAX_RULES = 50_000
 MAX_CONDITIONS = 256
@@ -48,16 +52,32 @@ class RuleBase:
     def __len__(self) -> int:
         return len(self.rules)
 
+    def __repr__(self) -> str:
+        """The rules as text, so that a prompt and a notebook show them too."""
+        from dfql_ros.fuzzy.text_writer import write_rules  # which builds on this module
+
+        return write_rules(self)
+
+    def explain(self, inputs: ArrayLike) -> "list[Firing]":
+        """Return the rules at those inputs, strongest first, with `text`, `share` and `action`."""
+        from dfql_ros.fuzzy.explanation import firings  # which builds on this module
+
+        return firings(self._wording, self._states(inputs, rows=False))
+
     def predict(self, inputs: ArrayLike) -> Any:
         """Return the greedy action, or for rows of inputs a row each, in the task's own units."""
         states = self._states(inputs)
         if states.ndim == 1:
             return self.spaces.encode(self.infer(states)[0])
+        return self.spaces.encode(self.actions_in(states))
+
+    def actions_in(self, states: Floats) -> Floats:
+        """Return the greedy action for each row of `states`, in bounded memory."""
         actions = np.empty((len(states), len(self.spaces.outputs)))
         step = inference.rows_at_a_time(self._tables)
         for start in range(0, len(states), step):
             actions[start : start + step] = self.infer_many(states[start : start + step])[0]
-        return self.spaces.encode(actions)
+        return actions
 
     def infer(self, state: Floats) -> tuple[Floats, Floats]:
         """Return the greedy action as a vector, and every rule's share."""
@@ -77,10 +97,20 @@ class RuleBase:
         if self.voting:
             favourites: Floats = self.spaces.actions[self.consequents.argmax(axis=1)]
             return favourites
-        if state is None:
-            return self.consequents
-        added = 0.0 if self.gains is None else self.gains @ state.clip(*self.spaces.input_range)
-        return np.clip(self.consequents + added, *self.spaces.output_range)
+        low, high = self.spaces.output_range
+        varies = np.zeros(1, bool) if self.gains is None else self.gains.any(axis=2)
+        own = self.consequents
+        if self.ordered:
+            own = np.where(varies, own, own.clip(low, high))
+        if self.gains is not None and state is not None:
+            added = self.gains @ state.clip(*self.spaces.input_range)
+            own = np.where(varies, (own + added).clip(low, high), own)
+        return own
+
+    @property
+    def always_fires(self) -> bool:
+        """Whether there is a rule that no trapezoid can rule out."""
+        return any(all(self.sets[index].curved for index in rule) for rule in self.rules)
 
     @property
     def idle_action(self) -> Floats:
@@ -174,20 +204,26 @@ class RuleBase:
         rule_base.check()
         return rule_base
 
-    def _states(self, inputs: ArrayLike) -> Floats:
+    def _states(self, inputs: ArrayLike, rows: bool = True) -> Floats:
         """Return a user's inputs as one state, or as rows of them."""
         count = len(self.spaces.inputs)
         try:
             states = np.asarray(inputs, dtype=float)
         except (TypeError, ValueError):
             states = np.empty(0)
-        if states.ndim == 2 and states.shape[1] == count:
+        if rows and states.ndim == 2 and states.shape[1] == count:
             if np.isfinite(states).all():
                 return states
         elif len(state := states.ravel()) == count and math.isfinite(sum(state.tolist())):
             return state
         names = ", ".join(variable.name for variable in self.spaces.inputs)
         raise InputError(f"expected one finite number for each of: {names}")
+
+    @cached_property
+    def _wording(self) -> "Wording":
+        from dfql_ros.fuzzy.text_names import Wording  # which builds on this module
+
+        return Wording(self)
 
     @cached_property
     def _tables(self) -> inference.Tables:

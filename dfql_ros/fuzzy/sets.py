@@ -45,6 +45,19 @@ class FuzzySet(NamedTuple):
             return np.exp(log_curve(x, self.shape, *self.numbers))
         return trapezoid(x, *self.corners)
 
+    def cut(self, level: float) -> tuple[float, float]:
+        """Return the ends of the stretch in which membership is at least `level`."""
+        if self.curved:
+            centre, width = map(float, self.numbers)
+            if self.shape == "gaussian":
+                reach = width * math.sqrt(-math.log(level))
+                return centre - reach, centre + reach
+            shift = width * math.log(level / (1 - level))
+            rising = self.shape == "rising"
+            return (centre + shift, math.inf) if rising else (-math.inf, centre - shift)
+        a, b, c, d = map(float, self.corners)
+        return (1 - level) * a + level * b, level * c + (1 - level) * d
+
     def check(self) -> None:
         if len(self.numbers) != SHAPES[check_name("shape", self.shape, SHAPES)]:
             raise InputError(f"a {self.shape} set takes {SHAPES[self.shape]} numbers")

@@ -1,63 +1,13 @@
-"""The words by which people know a rule base's variables, sets and actions."""
+"""The words by which people know a rule base's variables, sets, actions and rules."""
 
 import math
-import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.fuzzy.set_names import as_distances, distance, set_names
 from dfql_ros.fuzzy.sets import FuzzySet
-from dfql_ros.spaces import Spaces, Variable
-
-KEYWORDS = frozenset({"if", "is", "and", "then", "votes", "anything"})
-_LADDERS = (
-    ("{low}", "{middle}", "{high}"),
-    ("very {low}", "{low}", "{middle}", "{high}", "very {high}"),
-    (
-        "very {low}",
-        "{low}",
-        "fairly {low}",
-        "{middle}",
-        "fairly {high}",
-        "{high}",
-        "very {high}",
-    ),
-)
-
-
-def tokens(text: str) -> list[str]:
-    """Split text into its words and numbers. Punctuation is only for the eye."""
-    return re.findall(r"[^\s,:;=()\[\]]+", text.replace("\N{MINUS SIGN}", "-"))
-
-
-def key(name: str) -> str:
-    """Return what is left of a name when case, spacing and underscores do not matter."""
-    return "_".join(tokens(name.replace("_", " "))).casefold()
-
-
-def number(value: float, scale: float) -> str:
-    """Write a number to about a thousandth of `scale`."""
-    return f"{round(value, 2 - math.floor(math.log10(scale))) + 0.0:.12g}"
-
-
-def distinct(names: Iterable[str], pattern: str = "{}_{}") -> list[str]:
-    """Number the repeats among names."""
-    taken: dict[str, str] = {}
-    repeats: Counter[str] = Counter()
-    for name in names:
-        candidate = name
-        while key(candidate) in taken:
-            repeats[key(name)] += 1
-            candidate = pattern.format(name, repeats[key(name)] + 1)
-        taken[key(candidate)] = candidate
-    return list(taken.values())
-
-
-def _plain(name: str, gap: str = "_") -> str:
-    """Return a user's name without whatever the rule language would take for its own."""
-    words = re.sub(r"[^\w.+/%°^-]+", " ", name).split()
-    plain = gap.join(f"{word}_" if word.casefold() in KEYWORDS else word for word in words)
-    return plain if key(plain) else "unnamed"
+from dfql_ros.fuzzy.words import distinct, exact, number, plain
+from dfql_ros.spaces import Spaces
 
 
 class Terms:
@@ -65,24 +15,54 @@ class Terms:
 
     def __init__(self, spaces: Spaces) -> None:
         self.spaces = spaces
-        names = distinct(_plain(v.name) for v in (*spaces.inputs, *spaces.outputs))
+        names = distinct(plain(v.name) for v in (*spaces.inputs, *spaces.outputs))
         self.inputs, self.outputs = names[: len(spaces.inputs)], names[len(spaces.inputs) :]
-        self.units = [_plain(v.unit) if v.unit else "" for v in spaces.outputs]
+        self.units = [plain(v.unit) if v.unit else "" for v in spaces.outputs]
         #: For each output, the words that stand for a minus and a plus, if it has any.
         self.directions = [
-            distinct(map(_plain, v.words)) if v.words and v.low < 0 < v.high else []
+            distinct(map(plain, v.words)) if v.words and v.low < 0 < v.high else []
+            for v in spaces.outputs
+        ]
+        #: For each output, the names of its values, if it has any.
+        self.labels = [
+            {v.low + step: label for step, label in enumerate(distinct(map(plain, v.labels)))}
             for v in spaces.outputs
         ]
 
+    def reading(self, index: int, value: float) -> str:
+        """Tell an input's value, and the distance that a proximity stands for."""
+        variable = self.spaces.inputs[index]
+        told = number(value, variable.high - variable.low)
+        if variable.reach:
+            return f"{told} ({distance(variable.reach, value)})"
+        return f"{told} {plain(variable.unit)}" if variable.unit else told
+
     def action(self, action: Iterable[float]) -> str:
+        """Tell an action, rounded."""
         return " AND ".join(self.output(*pair) for pair in enumerate(action))
 
     def output(self, index: int, value: float) -> str:
-        variable, directions = self.spaces.outputs[index], self.directions[index]
-        amount = number(float(value), (variable.high - variable.low) / 2)
-        if directions and amount != "0":
-            amount = f"{directions[int(value > 0)]} {amount.lstrip('-')}"
-        return f"{self.outputs[index]} {amount} {self.units[index]}".rstrip()
+        variable = self.spaces.outputs[index]
+        return self.formula(index, float(number(float(value), (variable.high - variable.low) / 2)))
+
+    def formula(self, index: int, constant: float, gains: Sequence[float] = ()) -> str:
+        """Tell exactly what an output is: a constant, plus a gain times each input."""
+        name, directions = self.outputs[index], self.directions[index]
+        if label := self.labels[index].get(constant):
+            return label if len(self.outputs) == 1 else f"{name} {label}"
+        parts = [(g, f" * {input_}") for g, input_ in zip(gains, self.inputs, strict=False) if g]
+        if constant or not parts:
+            parts.insert(0, (constant, ""))
+        direction = ""
+        if directions and (first := parts[0][0]):
+            direction = f"{directions[int(first > 0)]} "
+            parts = [(value if first > 0 else -value, times) for value, times in parts]
+        amount = exact(parts[0][0]) + parts[0][1]
+        amount += "".join(f" {'+-'[v < 0]} {exact(abs(v))}{times}" for v, times in parts[1:])
+        # A direction or a unit is of the whole sum.
+        if parts[-1][1] and (direction or self.units[index]):
+            amount = f"({amount})"
+        return f"{name} {direction}{amount} {self.units[index]}".rstrip()
 
 
 class Wording(Terms):
@@ -91,60 +71,77 @@ class Wording(Terms):
     def __init__(self, rule_base: RuleBase) -> None:
         super().__init__(rule_base.spaces)
         self.rule_base = rule_base
-        #: For each input, its sets' names. Equal sets, as in a politree's cells, are one.
+        #: For each input, its sets' names, from low to high. Equal sets are one.
         self.names: list[dict[FuzzySet, str]] = []
         for position, variable in enumerate(self.spaces.inputs):
             own = list(dict.fromkeys(s for s in rule_base.sets if s.input == position))
-            self.names.append(dict(zip(own, _set_names(variable, own), strict=True)))
+            own.sort(key=lambda fuzzy_set: fuzzy_set.cut(0.5))
+            self.names.append(dict(zip(own, set_names(variable, own), strict=True)))
         self.sets = [self.names[fuzzy_set.input][fuzzy_set] for fuzzy_set in rule_base.sets]
         self.clauses = [
             f"{self.inputs[fuzzy_set.input]} is {name}"
             for fuzzy_set, name in zip(rule_base.sets, self.sets, strict=True)
         ]
         usage = rule_base.usage
-        #: Each rule's share of the strength in the steps that were learned from, if known.
+        #: Each rule's share of the steps that were learned from, if known.
         self.shares = usage / usage.sum() if usage is not None and usage.sum() > 0 else None
-        self._actions = rule_base.rule_actions() if len(rule_base) else rule_base.consequents
+        self._actions = rule_base.rule_actions().tolist() if len(rule_base) else []
+
+    def definition(self, fuzzy_set: FuzzySet) -> str:
+        """Tell a set's shape and numbers: exactly, unless the rules vote."""
+        if fuzzy_set.curved:
+            centre, width = fuzzy_set.numbers
+            if self.rule_base.voting:
+                variable = self.spaces.inputs[fuzzy_set.input]
+                centre = float(number(centre, min(width, variable.high - variable.low)))
+                width = float(f"{width:.3g}")
+            return f"{fuzzy_set.shape}, centre {exact(centre)}, width {exact(width)}"
+        a, b, c, d = fuzzy_set.corners
+        if math.isinf(d):
+            return f"rising from {exact(a)} to {exact(b)}"
+        if math.isinf(a):
+            return f"falling from {exact(c)} to {exact(d)}"
+        return f"{fuzzy_set.shape} {', '.join(map(exact, fuzzy_set.numbers))}"
+
+    def distances(self, fuzzy_set: FuzzySet) -> str:
+        return as_distances(self.spaces.inputs[fuzzy_set.input], fuzzy_set)
 
     def conditions(self, sets: Sequence[int]) -> str:
         return " AND ".join(self.clauses[index] for index in sets) or "anything"
 
+    def premise(self, rule: int) -> str:
+        """Return a rule's words up to its action."""
+        rule_base = self.rule_base
+        if rule_base.ordered and rule == len(rule_base) - 1:
+            return "ELSE"
+        opening = "ELSE IF" if rule_base.ordered and rule else "IF"
+        return f"{opening} {self.conditions(rule_base.rules[rule])} THEN"
+
+    def own_action(self, rule: int) -> str:
+        """Tell a rule's action exactly, or the one that it gives its highest vote."""
+        action, gains = self._actions[rule], self.rule_base.gains
+        if self.rule_base.voting:
+            return self.action(action)
+        return " AND ".join(
+            self.formula(index, constant, () if gains is None else gains[rule, index].tolist())
+            for index, constant in enumerate(action)
+        )
+
     def conclusion(self, rule: int) -> str:
-        return self.action(self._actions[rule])
+        """Return a rule's words after its premise, where no votes are printed beside them."""
+        return "vote for " * self.rule_base.voting + self.own_action(rule)
 
     def rule(self, rule: int) -> str:
-        return f"IF {self.conditions(self.rule_base.rules[rule])} THEN {self.conclusion(rule)}"
+        return f"{self.premise(rule)} {self.conclusion(rule)}"
 
-
-def _set_names(variable: Variable, sets: list[FuzzySet]) -> list[str]:
-    """Name one input's sets by their places, in the simplest words that tell them apart."""
-    span = variable.high - variable.low
-    signed = abs(variable.low + variable.high) < span / 100
-    low, high = variable.words or (("negative", "positive") if signed else ("low", "high"))
-    words = {"low": _plain(low), "middle": "zero" if signed else "medium", "high": _plain(high)}
-    thresholds = {s.centre for s in sets if s.shape != "gaussian"}
-
-    def by_place(fuzzy_set: FuzzySet, ladder: Sequence[str]) -> str:
-        if fuzzy_set.name:
-            return _plain(fuzzy_set.name, " ")
-        rising = fuzzy_set.shape == "rising"
-        if fuzzy_set.shape == "gaussian":
-            place = min(max((fuzzy_set.centre - variable.low) / span, 0), 0.999)
-            return ladder[int(place * len(ladder))].format(**words)
-        if len(thresholds) == 1 and (variable.words or not signed):
-            return words["high" if rising else "low"]
-        threshold = number(fuzzy_set.centre, min(span, max(span / 10, 10 * fuzzy_set.numbers[1])))
-        return f"{'above' if rising else 'below'} {threshold}"
-
-    for ladder in _LADDERS:
-        names = [by_place(fuzzy_set, ladder) for fuzzy_set in sets]
-        counts = Counter(names)
-        if len(counts) == len(names):
-            break
-    placed = (
-        f"{name} ({number(s.centre, span)})"
-        if counts[name] > 1 and s.shape == "gaussian" and not s.name
-        else name
-        for name, s in zip(names, sets, strict=True)
-    )
-    return distinct(placed, "{} v{}")
+    @property
+    def method(self) -> str:
+        """How the rules' conclusions become the action."""
+        if self.rule_base.voting:
+            return "These rules vote: each rates every action, and the highest weighted vote wins."
+        result = "The action is the mean of theirs, weighted by share."
+        if self.spaces.discrete:
+            result = "The action with the largest summed share wins."
+        if self.rule_base.ordered:
+            return f"A rule takes its strength's share of what those above it leave. {result}"
+        return f"The rules share in proportion to their strengths. {result}"

@@ -1,128 +1,151 @@
 """Reading rules that a person wrote or edited. docs/rules.md describes the language."""
 
 import dataclasses
-import difflib
 import re
-import reprlib
+import unicodedata
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from dfql_ros.documents import as_number
 from dfql_ros.errors import InputError, check_name, located
 from dfql_ros.fuzzy.rule_base import MAX_CONDITIONS, MAX_RULES, RuleBase
-from dfql_ros.fuzzy.sets import CURVES, FuzzySet
-from dfql_ros.fuzzy.text_names import Terms, key, tokens
+from dfql_ros.fuzzy.sets import FuzzySet
+from dfql_ros.fuzzy.text_actions import ActionReader
+from dfql_ros.fuzzy.text_parts import find, first_word, read_number, split
+from dfql_ros.fuzzy.text_sets import read_shape
+from dfql_ros.fuzzy.words import key, quoted, tokens
 from dfql_ros.spaces import Floats, Spaces
 
 MAX_LINES = 500_000
 MAX_LINE_LENGTH = 100_000
 MAX_ACTIONS = 4096
 MAX_VOTES = 10_000_000
-MAX_MAGNITUDE = 1e30
 
-Words = list[str]
-_AMOUNT = re.compile(r"([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)(.*)")
+_DEFINITIONS = ("input", "set", "action")
+#: What programmers type for ELSE IF, and what others say for ELSE.
+_SYNONYMS = {"elif": "if", "elsif": "if", "elseif": "if", "otherwise": ""}
+
+
+class _Rule(NamedTuple):
+    line: int
+    conditions: tuple[int, ...]
+    #: A row for each output: its constant, then its gain on each input.
+    action: Floats
+    votes: list[float] | None
 
 
 def read_rules(text: str, spaces: Spaces) -> RuleBase:
     """Return the rule base that `text` describes, for a task with those spaces."""
     reader = _Reader(spaces)
-    definitions: dict[str, Callable[[Words], None]] = {
+    statements: dict[str, Callable[[str], None]] = {
         "input": reader.define_input,
         "set": reader.define_set,
         "action": reader.define_action,
+        "if": reader.add_if,
+        "else": reader.add_else,
+        "end": reader.close_block,
     }
-    statements = definitions | {"if": reader.add_rule, "end": reader.close_block}
-    lines = text.split("\n", MAX_LINES)
+    lines = text.replace("\N{MINUS SIGN}", "-").split("\n", MAX_LINES)
     if len(lines) > MAX_LINES:
         raise InputError(f"has more lines than the limit of {MAX_LINES}")
-    numbered = [
-        (number, code.strip())
-        for number, line in enumerate(lines, 1)
-        if (code := line.partition("#")[0].casefold()).strip()
-    ]
+    numbered = []
+    for number, line in enumerate(lines, 1):
+        if len(code := line.partition("#")[0].strip()) > MAX_LINE_LENGTH:
+            raise InputError(
+                f"line {number}: is longer than the limit of {MAX_LINE_LENGTH} characters"
+            )
+        first, rest = first_word(unicodedata.normalize("NFC", code))
+        if (keyword := first.casefold()) in _SYNONYMS:
+            keyword, rest = "else", f"{_SYNONYMS[keyword]} {rest}"
+        if keyword:
+            with located(f"line {number}"):
+                numbered.append((number, check_name("keyword", keyword, statements), rest))
     # Definitions go first, wherever they stand.
-    for number, code in sorted(numbered, key=lambda line: line[1].startswith(("if", "end"))):
+    for number, keyword, rest in sorted(numbered, key=lambda line: line[1] not in _DEFINITIONS):
         reader.line = number
         with located(f"line {number}"):
-            if len(code) > MAX_LINE_LENGTH:
-                raise InputError(f"is longer than the limit of {MAX_LINE_LENGTH} characters")
-            if words := tokens(code):
-                statements[check_name("keyword", words[0], statements)](words[1:])
+            statements[keyword](rest)
     return reader.rule_base()
 
 
 class _Reader:
     def __init__(self, spaces: Spaces) -> None:
         self.spaces = spaces
-        self.terms = Terms(spaces)
+        self.terms = ActionReader(spaces)
         self.line = 0
-        # A task may list actions beyond an output's range, which saturate a blend sooner.
-        allowed = np.vstack([spaces.output_range, spaces.actions])
-        self.limits = np.column_stack([allowed.min(axis=0), allowed.max(axis=0)]).tolist()
-        self.input_keys = {key(name): index for index, name in enumerate(self.terms.inputs)}
-        self.output_keys = {key(name): index for index, name in enumerate(self.terms.outputs)}
         self.inputs = list(spaces.inputs)
         self.sets: list[FuzzySet] = []
         self.set_keys: list[dict[str, int]] = [{} for _ in spaces.inputs]
+        #: The set that each condition stands for, as it was typed.
+        self.seen: dict[str, int] = {}
         self.actions: list[Floats] = []
         #: The IFs that wait for their END: the line, and the conditions so far.
         self.blocks: list[tuple[int, tuple[int, ...]]] = []
-        self.rules: list[tuple[int, ...]] = []
-        self.conclusions: list[tuple[int, Floats, list[float] | None]] = []
+        self.rules: list[_Rule] = []
+        self.nested = self.ordered = False
+        #: The line of the ELSE that has no IF, after which no rule could fire.
+        self.last_line = 0
 
-    def define_input(self, words: Words) -> None:
+    def define_input(self, text: str) -> None:
+        words = tokens(text.casefold())
         if len(words) < 5 or words[-4::2] != ["from", "to"]:
             raise InputError("expected INPUT name from LOW to HIGH")
-        index = _find("input", words[:-4], self.input_keys)
-        self.inputs[index] = dataclasses.replace(
-            self.inputs[index], low=_number(words[-3]), high=_number(words[-1])
-        )
+        index = find("input", " ".join(words[:-4]), self.terms.input_keys)
+        own = self.spaces.inputs[index]
+        low, high = _end(words[-3], own.low), _end(words[-1], own.high)
+        self.inputs[index] = dataclasses.replace(own, low=low, high=high)
 
-    def define_set(self, words: Words) -> None:
-        if len(words) < 8 or words[-4::2] not in (["centre", "width"], ["center", "width"]):
-            raise InputError("expected SET input is name: SHAPE, centre NUMBER, width NUMBER")
-        index, name = self._clause(words[:-5])
+    def define_set(self, text: str) -> None:
+        clause, shape, numbers = read_shape(text)
+        index, name = self._clause(clause)
         if key(name) in self.set_keys[index]:
             raise InputError(f"'{self.terms.inputs[index]} is {name}' is defined twice")
-        shape = check_name("shape", words[-5], CURVES)
-        if (width := _number(words[-1])) < 1 / MAX_MAGNITUDE:
-            raise InputError(f"the width must be positive, got {words[-1]}")
+        fuzzy_set = FuzzySet(index, shape, numbers, name)
+        fuzzy_set.check()
         self.set_keys[index][key(name)] = len(self.sets)
-        self.sets.append(FuzzySet(index, shape, (_number(words[-3]), width), name))
+        self.sets.append(fuzzy_set)
 
-    def define_action(self, words: Words) -> None:
+    def define_action(self, text: str) -> None:
         if len(self.actions) == MAX_ACTIONS:
             raise InputError(f"more actions than the limit of {MAX_ACTIONS}")
-        action = self._action(words)
+        action = _constant(self.terms.read(text))
         row = self.spaces.nearest_action(action)
         # Printing rounds an action, and the task's own is the one that was meant.
         if self.spaces.discrete or self._same(action, self.spaces.actions[row]):
             action = self.spaces.actions[self._listed(action, self.spaces)]
         self.actions.append(action)
 
-    def add_rule(self, words: Words) -> None:
-        premise, *conclusion = _split(words, "then")
+    def add_if(self, text: str) -> None:
+        premise, *conclusion = split(text, "then")
         conditions = self.blocks[-1][1] if self.blocks else ()
-        if premise != ["anything"]:
-            conditions += tuple(map(self._condition, _split(premise, "and")))
+        if key(premise) != "anything":
+            conditions += tuple(map(self._condition, split(premise, "and")))
         if max(len(conditions), len(self.blocks)) > MAX_CONDITIONS:
             raise InputError(f"a rule has more conditions than the limit of {MAX_CONDITIONS}")
-        if not conclusion:
-            self.blocks.append((self.line, conditions))
-            return
-        action, *votes = _split(conclusion[0], "votes")
-        if len(conclusion) > 1 or len(votes) > 1:
+        if len(conclusion) > 1:
             raise InputError("a rule has one THEN, and a line of its own")
-        if len(self.rules) == MAX_RULES:
-            raise InputError(f"more rules than the limit of {MAX_RULES}")
-        self.rules.append(conditions)
-        given = list(map(_number, votes[0])) if votes else None
-        self.conclusions.append((self.line, self._action(action), given))
+        if conclusion:
+            self._add(conditions, conclusion[0])
+        elif self.ordered:
+            raise InputError("this IF has no THEN, which every rule of a list with ELSE needs")
+        else:
+            self.blocks.append((self.line, conditions))
+            self.nested = True
 
-    def close_block(self, words: Words) -> None:
-        if not self.blocks or words not in ([], ["if"]):
+    def add_else(self, text: str) -> None:
+        if self.nested:
+            raise InputError("ELSE cannot be mixed with IF ... END; give each rule its THEN")
+        self.ordered = True
+        first, rest = first_word(text)
+        if first.casefold() == "if":
+            self.add_if(rest)
+        else:
+            self._add((), rest if first.casefold() == "then" else text)
+            self.last_line = self.line
+
+    def close_block(self, text: str) -> None:
+        if not self.blocks or key(text) not in ("", "if"):
             raise InputError("END stands alone, and closes an IF that has no THEN")
         self.blocks.pop()
 
@@ -132,40 +155,83 @@ class _Reader:
         if not self.rules:
             raise InputError("has no rules; a rule reads IF input is set THEN action")
         spaces = dataclasses.replace(self.spaces, inputs=tuple(self.inputs))
-        voting = spaces.discrete or any(votes is not None for *_, votes in self.conclusions)
-        if voting and self.actions:
-            spaces = dataclasses.replace(spaces, actions=np.array(self.actions))
-        consequents = self._votes(spaces) if voting else [row[1] for row in self.conclusions]
-        return RuleBase(spaces, tuple(self.sets), tuple(self.rules), np.array(consequents), voting)
+        listed = np.array(self.actions) if self.actions else spaces.actions
+        # Discrete actions in another order break ties in another way, which only votes can keep.
+        voting = any(rule.votes is not None for rule in self.rules) or (
+            spaces.discrete and not np.array_equal(listed, spaces.actions)
+        )
+        if voting:
+            spaces = dataclasses.replace(spaces, actions=listed)
+        if self.ordered and self.rules[-1].conditions:
+            idle = np.zeros_like(self.rules[-1].action)
+            idle[:, 0] = RuleBase(spaces, (), (), np.empty(0), voting).idle_action
+            self._append(_Rule(self.line, (), idle, None))
 
-    def _votes(self, spaces: Spaces) -> list[Floats]:
+        actions = np.array([rule.action for rule in self.rules])
+        consequents, gains = actions[..., 0].copy(), actions[..., 1:].copy()
+        if voting or spaces.discrete:
+            chosen = self._choices(spaces)
+            consequents = self._votes(spaces, chosen) if voting else spaces.actions[chosen]
+        return RuleBase(
+            spaces,
+            tuple(self.sets),
+            tuple(rule.conditions for rule in self.rules),
+            consequents,
+            voting,
+            ordered=self.ordered,
+            gains=gains if gains.any() else None,
+        )
+
+    def _add(self, conditions: tuple[int, ...], text: str) -> None:
+        if self.last_line:
+            raise InputError(
+                f"this rule could never fire: put it above line {self.last_line}'s ELSE"
+            )
+        action, *votes = split(text, "votes")
+        if len(votes) > 1 or re.search(r"\S\s+else\s+\S", action, re.IGNORECASE):
+            raise InputError("a rule has one THEN, and a line of its own")
+        given = list(map(read_number, tokens(votes[0]))) if votes else None
+        self._append(_Rule(self.line, conditions, self.terms.read(action), given))
+
+    def _append(self, rule: _Rule) -> None:
+        if len(self.rules) == MAX_RULES:
+            raise InputError(f"more rules than the limit of {MAX_RULES}")
+        self.rules.append(rule)
+
+    def _choices(self, spaces: Spaces) -> list[int]:
+        """Return the row of each rule's action among the listed ones."""
+        if len(self.rules) * len(spaces.actions) > MAX_VOTES:
+            raise InputError(f"has more votes than the limit of {MAX_VOTES}")
+        rows = []
+        for line, _, action, votes in self.rules:
+            with located(f"line {line}"):
+                rows.append(self._listed(_constant(action), spaces))
+                if votes is not None and len(votes) != len(spaces.actions):
+                    raise InputError(f"{len(votes)} votes for {len(spaces.actions)} actions")
+        return rows
+
+    def _votes(self, spaces: Spaces, choices: list[int]) -> Floats:
         """Keep the votes that agree with their rule's words, and make up the others.
 
         Those are firm enough that their rule wins wherever it has half the strength.
         """
-        if len(self.rules) * len(spaces.actions) > MAX_VOTES:
-            raise InputError(f"has more votes than the limit of {MAX_VOTES}")
-        spreads = [max(votes) - min(votes) for *_, votes in self.conclusions if votes]
+        spreads = [max(votes) - min(votes) for *_, votes in self.rules if votes]
         firmness = max(spreads, default=0.0) or 1.0
         low, high = spaces.output_range
         rows = []
-        for line, action, votes in self.conclusions:
-            with located(f"line {line}"):
-                chosen = self._listed(action, spaces)
-                if votes is not None and len(votes) != len(spaces.actions):
-                    raise InputError(f"{len(votes)} votes for {len(spaces.actions)} actions")
+        for (*_, votes), chosen in zip(self.rules, choices, strict=True):
             if votes and votes.index(max(votes)) == chosen:
                 rows.append(np.array(votes))
                 continue
             gaps = np.abs((spaces.actions - spaces.actions[chosen]) / (high - low)).mean(axis=1)
             rows.append(-firmness * ((gaps > 0) + (0 if spaces.discrete else gaps)))
-        return rows
+        return np.array(rows)
 
     def _listed(self, action: Floats, spaces: Spaces) -> int:
         row = spaces.nearest_action(action)
         if not self._same(action, spaces.actions[row]):
             raise InputError(
-                f"'{self.terms.action(action)}' is not among the actions that are voted on "
+                f"'{self.terms.action(action)}' is not among the actions to choose from "
                 f"(did you mean '{self.terms.action(spaces.actions[row])}'?)"
             )
         return row
@@ -174,81 +240,29 @@ class _Reader:
         low, high = self.spaces.output_range
         return bool((abs(action - other) <= (high - low) / 300).all())
 
-    def _clause(self, words: Words) -> tuple[int, str]:
-        parts = _split(words, "is")
-        if len(parts) != 2 or not all(parts):
+    def _clause(self, text: str) -> tuple[int, str]:
+        parts = split(text, "is")
+        if len(parts) != 2 or not all(map(tokens, parts)):
             raise InputError(
-                f"expected 'input is set', with AND or THEN after it, got {_quoted(words)}"
+                f"expected 'input is set', with AND or THEN after it, got {quoted(text)}"
             )
-        return _find("input", parts[0], self.input_keys), " ".join(parts[1])
+        name = " ".join(parts[1].split()).strip(" ,:;=")
+        return find("input", parts[0], self.terms.input_keys), name
 
-    def _condition(self, words: Words) -> int:
-        index, name = self._clause(words)
-        return _find(f"set of {self.terms.inputs[index]}", [name], self.set_keys[index])
-
-    def _action(self, words: Words) -> Floats:
-        values: dict[int, float] = {}
-        for part in _split(words, "and"):
-            if len(part) < 2:
-                example = self.terms.action(self.spaces.actions[-1])
-                raise InputError(f"expected an action such as '{example}', got {_quoted(words)}")
-            index = _find("output", part[:1], self.output_keys)
-            if index in values:
-                raise InputError(f"{self.terms.outputs[index]} is given twice")
-            values[index] = self._amount(index, part[1:])
-        for index, name in enumerate(self.terms.outputs):
-            if index not in values:
-                raise InputError(f"the action gives no value for {name}")
-        return np.array([values[index] for index in sorted(values)])
-
-    def _amount(self, index: int, words: Words) -> float:
-        """Read `right 10 deg`, in which the direction and the unit are optional."""
-        variable, unit = self.spaces.outputs[index], self.terms.units[index].casefold()
-        signs = dict(zip(map(key, self.terms.directions[index]), (-1, 1), strict=False))
-        sign = 0
-        if words[0] == "is" and words[1:]:
-            words = words[1:]
-        if signs and (key(words[0]) in signs or not _AMOUNT.match(words[0])) and words[1:]:
-            sign, words = _find("direction", words[:1], signs), words[1:]
-        if not (amount := _AMOUNT.match(words[0])):
-            raise InputError(f"expected a number, got {_quoted(words)}")
-        if given := " ".join([amount[2], *words[1:]]).strip():
-            check_name("unit", given, [unit, *(["degrees", "°"] if unit == "deg" else [])])
-        value = _number(amount[1])
-        if sign and value < 0:
-            raise InputError("give a direction or a minus sign, not both")
-        value *= sign or 1
-        slack = (variable.high - variable.low) / 300
-        low, high = self.limits[index]
-        if not low - slack <= value <= high + slack:
-            ends = (self.terms.output(index, end) for end in (low, high))
-            raise InputError(f"{amount[1]} is out of range; allowed: {' to '.join(ends)}")
-        return value
+    def _condition(self, text: str) -> int:
+        if text not in self.seen:
+            index, name = self._clause(text)
+            self.seen[text] = find(f"set of {self.terms.inputs[index]}", name, self.set_keys[index])
+        return self.seen[text]
 
 
-def _split(words: Words, separator: str) -> list[Words]:
-    parts: list[Words] = [[]]
-    for word in words:
-        if word == separator:
-            parts.append([])
-        else:
-            parts[-1].append(word)
-    return parts
+def _constant(action: Floats) -> Floats:
+    if action[:, 1:].any():
+        raise InputError("an action that is discrete, or voted on, cannot depend on an input")
+    return action[:, 0]
 
 
-def _find(kind: str, words: Words, known: dict[str, int]) -> int:
-    name = key(" ".join(words))
-    if name not in known and len(known) > 20:  # too many to list in a line
-        nearest = difflib.get_close_matches(name[:100], known, n=5, cutoff=0)
-        raise InputError(f"unknown {kind} {_quoted(words)}; the nearest are: {', '.join(nearest)}")
-    return known[check_name(kind, name, known)]
-
-
-def _number(word: str) -> float:
-    if abs(value := as_number(word)) > MAX_MAGNITUDE:
-        raise InputError(f"{value:g} is larger than the limit of {MAX_MAGNITUDE:g}")
-    return value
-
-
-def _quoted(words: Words) -> str:
-    return reprlib.repr(" ".join(words))
+def _end(word: str, own: float) -> float:
+    """Read an end of a range. A task's own, if in single precision, is known by its digits."""
+    value = read_number(word)
+    return own if float(np.float32(value)) == own else value

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.inspection.diagnosis import failure_rate
-from dfql_ros.inspection.explanation import log_membership
 from dfql_ros.inspection.record import Points, Record
-from dfql_ros.spaces import Floats
+from dfql_ros.spaces import Floats, Variable
 
 #: A chart's drawing area, in the units of its viewBox.
 WIDTH, HEIGHT = 300, 100
@@ -38,6 +38,8 @@ class Curve(NamedTuple):
 
 class Membership(NamedTuple):
     name: str
+    #: Its name with its definition.
+    title: str
     path: str
     #: Where to write the name, along the axis; None if there is no room.
     label_at: float | None
@@ -118,19 +120,45 @@ def memberships(record: Record) -> Iterator[tuple[list[Membership], int]]:
     for position, variable in enumerate(record.spaces.inputs):
         named = {wording.sets[i]: i for i in by_use if rule_base.sets[i].input == position}
         own = list(named.values())
-        values = np.linspace(variable.low, variable.high, 101)
         drawn = []
         labels: list[tuple[float, float]] = []
         for index in own[:MOST_SETS]:
-            heights = np.exp(log_membership(rule_base.sets[index], values))
-            # A sigmoid is named where it has risen, a Gaussian at its peak.
-            peak = np.flatnonzero(heights >= 0.97 * heights.max()).mean() * WIDTH / 100
-            half = 2.6 * len(wording.sets[index]) + 3
-            at = min(max(peak, half), WIDTH - half)
-            room = all(abs(at - other) >= half + its_half for other, its_half in labels)
-            if room := room and len(labels) < MOST_LABELS:
+            fuzzy_set, name = rule_base.sets[index], wording.sets[index]
+            outline = _outline(fuzzy_set, variable)
+            top = outline.real[outline.imag <= HEIGHT - 0.97 * (HEIGHT - outline.imag.min())]
+            half = 2.6 * len(name) + 3
+            at = _label_place(top.min(), top.max(), half, labels)
+            if at is not None:
                 labels.append((at, half))
-            drawn.append(
-                (peak, Membership(wording.sets[index], _plot(heights), at if room else None))
-            )
+            told = (f"{name}: {wording.definition(fuzzy_set)}", wording.distances(fuzzy_set))
+            one = Membership(name, "; ".join(filter(None, told)), path([outline], 1), at)
+            drawn.append((top.min() + top.max(), one))
         yield [one for _, one in sorted(drawn, key=lambda pair: pair[0])], len(own)
+
+
+def _outline(fuzzy_set: FuzzySet, variable: Variable) -> Points:
+    span = variable.high - variable.low
+    places = np.linspace(0, 1, 101)
+    if not fuzzy_set.curved:
+        # Either side of each corner, so that an upright side is drawn upright.
+        corners = (np.array(fuzzy_set.corners) - variable.low) / span
+        places = np.unique(np.r_[0, corners - 1e-9, corners, corners + 1e-9, 1].clip(0, 1))
+    heights = fuzzy_set.membership(variable.low + places * span)
+    points: Points = WIDTH * places + 1j * HEIGHT * (1 - heights)
+    return points
+
+
+def _label_place(
+    start: float, stop: float, half: float, labels: list[tuple[float, float]]
+) -> float | None:
+    """Return a free place over a set's top. A shoulder's is by its corner, as tops overlap."""
+    places = [(start + stop) / 2]
+    if (start > 0) != (stop < WIDTH):
+        inwards = 1 if start > 0 else -1
+        first = (start if start > 0 else stop) + inwards * min(half, (stop - start) / 2)
+        places = [first + inwards * shift for shift in (0, -half, half, -2 * half)]
+    for place in places if len(labels) < MOST_LABELS else ():
+        at = min(max(place, half), WIDTH - half)
+        if all(abs(at - other) >= half + its_half for other, its_half in labels):
+            return float(at)
+    return None

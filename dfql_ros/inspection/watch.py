@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from dfql_ros.fuzzy.explanation import Firing, explain, firings, strongest
+from dfql_ros.fuzzy.text_names import Wording
 from dfql_ros.inspection import drawings
 from dfql_ros.inspection.diagnosis import diagnose
-from dfql_ros.inspection.explanation import Explanation, explain
 from dfql_ros.inspection.record import Record, Step
 from dfql_ros.inspection.templates import render
 
 #: A learner that has not been heard from for so long is shown as silent, s.
 SILENCE = 3.0
 MOST_HITS = 3000
+#: A list of up to this many rules is shown whole.
+WHOLE_LIST = 16
 PANELS = ("verdict", "curves", "memberships")
 
 
@@ -66,10 +69,15 @@ class Watch:
         sizes = len(record.spaces.inputs), len(record.scene.rims)
         return (record, step) if sizes == (len(step.state), len(step.proximity)) else None
 
-    def explanation(self) -> Explanation | None:
+    def explanation(self) -> str:
         if (current := self.current()) and current[0].rule_base.rules:
             return explain(current[0].wording, np.array(current[1].state))
-        return None
+        return ""
+
+    def strongest(self) -> list[Firing]:
+        if (current := self.current()) and current[0].rule_base.rules:
+            return strongest(current[0].wording, np.array(current[1].state))
+        return []
 
     def panels(self) -> dict[str, Any]:
         """Return the parts of the page that change slowly."""
@@ -84,6 +92,7 @@ class Watch:
         }
         return {
             "title": f"{record.parameters['behaviour'].replace('_', ' ')} {self.name}".strip(),
+            "method": record.wording.method,
             "floor": floor and floor._asdict(),
             "hits": drawings.path(np.repeat(self.hits.copy(), 2).reshape(-1, 2)),
             **{name: render(f"{name}.html", **values) for name in PANELS},
@@ -94,7 +103,7 @@ class Watch:
         if not (current := self.current()):
             return {}
         record, step = current
-        scene, explanation = record.scene, self.explanation()
+        scene, wording = record.scene, record.wording
         assert scene is not None
         fresh = [pose for steps, pose in self.poses.copy() if steps > record.steps]
         poses = np.array([*record.trail[-1:], *fresh]).reshape(-1, 3)
@@ -113,8 +122,27 @@ class Watch:
             "goal": drawings.path(
                 [drawings.circle(complex(*step.goal), scene.radius / 2)] if step.goal else []
             ),
-            "state": step.state,
+            "readings": [wording.reading(*pair) for pair in enumerate(step.state)],
             "places": ((step.state - low) / (high - low)).clip(0, 1).tolist(),
-            "action": step.action and record.wording.action(step.action),
-            "rules": [rule._asdict() for rule in explanation.rules] if explanation else [],
+            "action": step.action and wording.action(step.action),
+            "rules": _rules(wording, step.state),
         }
+
+
+def _rules(wording: Wording, state: list[float]) -> list[dict[str, Any]]:
+    """Return a short list whole and in its order, and of other rules the strongest."""
+    rule_base = wording.rule_base
+    if not rule_base.rules:
+        return []
+    whole = rule_base.ordered and len(rule_base) <= WHOLE_LIST
+    shown = (firings if whole else strongest)(wording, np.array(state))
+    if rule_base.ordered:
+        shown.sort(key=lambda firing: firing.rule)
+    return [
+        {
+            "share": firing.share,
+            "premise": wording.premise(firing.rule),
+            "conclusion": wording.conclusion(firing.rule),
+        }
+        for firing in shown
+    ]

@@ -95,7 +95,7 @@ class Inspector(Node):
         explanation, step = self.watch.explanation(), self.watch.step
         if not (explanation and step):
             return ""
-        return f"{explanation}" + ("" if step.action else "\nA reflex drives just now.")
+        return explanation + ("" if step.action else "\nA reflex drives just now.")
 
     def _summary(self, record: Record) -> str:
         step = self.watch.step

@@ -51,9 +51,8 @@ def markers(watch: Watch, odom_frame: str) -> MarkerArray | None:
         lines("rays", ORANGE, np.column_stack(scene.rays(step.pose, step.proximity))),
         lines("goal", GREEN, goals),
     ]
-    if explanation := watch.explanation():
-        strength, conditions, conclusion = explanation.rules[0]
-        text = f"IF {conditions} THEN {conclusion} ({strength:.0%})"
+    if rules := watch.strongest():
+        text = f"{rules[0].text} ({rules[0].share:.0%})"
         text = text.replace(" AND ", "\nAND ").replace(" THEN ", "\nTHEN ")
         label = marker("rule", Marker.TEXT_VIEW_FACING, WHITE, Pose(*step.odometry), text=text)
         label.scale.z, label.pose.position.z = 0.6 * scene.radius, 4 * scene.radius

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 from PIL import Image
-from rule_samples import FORMS, NASTY
+from rule_samples import FORMS, LIST, NASTY
 
 from dfql_ros.experiments.animation import animate
 from dfql_ros.experiments.records import record_of
@@ -91,6 +91,17 @@ def watching(record, name=""):
     return watch
 
 
+def with_rules(run, rule_base):
+    count = len(rule_base.spaces.inputs)
+    return dataclasses.replace(
+        record_of(run.capture()),
+        rule_base=rule_base,
+        stated_range=rule_base.spaces.input_range,
+        states=np.linspace(np.zeros(count), 1, 600),
+        decisions=np.zeros((600, count + 3)),
+    )
+
+
 def hostile(record):
     rule_base = FORMS["hostile names"]
     return dataclasses.replace(
@@ -116,8 +127,7 @@ def test_the_live_page_follows_the_robot(browser, run):
         assert browser.all("#action") == ["turn right 5 deg"]
         assert all(map(browser.drawn, ["#walls", "#trail", "#rays", "#seeing", "#curves .curve"]))
         assert len(browser.all("#memberships .curve")) == len(watch.record.rule_base.sets)
-        strongest = watch.explanation().rules[0]
-        assert browser.all("#rules li")[0].endswith(f"{strongest[1]} THEN {strongest[2]}")
+        assert browser.all("#rules li")[0].endswith(watch.strongest()[0].text)
 
         (before,) = browser.all("#robot", "getBoundingClientRect().x")
         watch.note_step(step_at(0.3)._replace(action=None, needs_help="the robot rebooted"))
@@ -195,6 +205,34 @@ def test_the_report_draws_every_leaf_of_a_politree():
     record = record_of(train({"behaviour": "mountain_car", "learner": "rl_hnfp"}, 1500).capture())
     partition = report(record).partition('class="cell" d="')[2].partition('"')[0]
     assert partition.count("M") == len(record.rule_base) > 4
+
+
+def test_the_report_draws_every_box_of_a_partition(run):
+    record = with_rules(run, FORMS["discrete boxes"])
+    partition = report(record).partition('class="cell" d="')[2].partition('"')[0]
+    assert partition.count("M") == len(record.rule_base)
+
+
+def test_both_pages_show_a_list_in_its_order_and_its_sets_in_centimetres(browser, run, tmp_path):
+    record = with_rules(run, dataclasses.replace(FORMS["list"], usage=np.arange(5.0) + 20))
+    written = [line for line in LIST.splitlines() if not line.startswith("SET")]
+    (tmp_path / "report.html").write_text(report(record), encoding="utf-8")
+    browser.open((tmp_path / "report.html").as_uri())
+    assert browser.all("td.bar + td", "innerText") == written
+    assert "fully at 3.35 cm or more, not at all under 2.85 cm" in browser.all("#sets td")
+    with closing(LivePage(watching(record), 0)) as page:
+        browser.open(page.address)
+        browser.wait_for("#rules", "ELSE")
+        browser.wait_for(".reading", "0.5 (2.5 cm)")
+        assert browser.all("#rules li > span") == written
+        assert browser.all("#rules li > b") == ["100%", "0%", "0%", "0%", "0%"]
+        assert not browser.complaints
+
+
+def test_rules_that_vote_are_shown_so(run):
+    record = with_rules(run, FORMS["voting"])
+    assert "These rules vote" in report(record)
+    assert watching(record).now()["rules"][0]["conclusion"].startswith("vote for turn")
 
 
 def test_the_animation_has_a_frame_for_each_stride(tmp_path):

@@ -11,14 +11,15 @@ function element(tag, className, ...children) {
   return made;
 }
 
-function ruleItem({ strength, conditions, conclusion }) {
-  const words = conditions.split(" AND ").flatMap((condition, index) => {
-    const [input, set] = condition.split(" is ");
-    const keyword = element("span", "keyword", index ? " AND " : "IF ");
-    return set ? [keyword, `${input} is `, element("b", "", set)] : [keyword, input];
+function ruleItem({ share, premise, conclusion }) {
+  // No name holds a keyword, so the odd parts are the keywords and the even ones the conditions.
+  const words = `${premise} `.split(/(^ELSE IF |^ELSE |^IF | AND | THEN $)/).flatMap((part, index) => {
+    if (index % 2) return [element("span", "keyword", part)];
+    const [input, set] = part.split(" is ");
+    return set ? [`${input} is `, element("b", "", set)] : [part];
   });
-  words.push(element("span", "keyword", " THEN "), element("b", "conclusion", conclusion));
-  const percent = `${Math.round(100 * strength)}%`;
+  words.push(element("b", "conclusion", conclusion));
+  const percent = `${Math.round(100 * share)}%`;
   const item = element("li", "bar", element("b", "", percent), element("span", "", ...words));
   item.style.setProperty("--share", percent);
   return item;
@@ -28,7 +29,7 @@ function showReadings() {
   latest.places?.forEach((place, index) => {
     const chart = byId("memberships").children[index];
     if (!chart) return;
-    chart.querySelector(".reading").textContent = latest.state[index].toFixed(2);
+    chart.querySelector(".reading").textContent = latest.readings[index];
     chart.querySelector(".cursor").setAttribute("transform", `translate(${300 * place})`);
     chart.querySelector(".cursor").style.visibility = "visible";
   });
@@ -46,13 +47,14 @@ function showNow(now) {
   byId("steps").textContent = `step ${now.steps.toLocaleString("en")}`;
   byId("action").textContent = now.action ?? "a reflex drives";
   byId("rules").classList.toggle("resting", !now.action);
-  byId("rules").replaceChildren(...now.rules.slice(0, 6).map(ruleItem));
+  byId("rules").replaceChildren(...now.rules.map(ruleItem));
   showReadings();
 }
 
 function showPanels(panels) {
   if (!panels.title) return;
   document.title = byId("title").textContent = panels.title;
+  byId("method").textContent = panels.method;
   for (const id of ["verdict", "curves", "memberships"]) {
     // The server has escaped these. Leaving an unchanged one alone keeps a selection in it.
     if (shown[id] !== panels[id]) byId(id).innerHTML = shown[id] = panels[id];
