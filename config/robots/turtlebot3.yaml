@@ -3,6 +3,9 @@ radius: 0.11  # of the circle that the robot sweeps when it turns on the spot
 wheel_base: 0.16
 wheel_radius: 0.033
 max_speed: 0.22
+# The motors have no set limit. This is that of ROBOTIS's Gazebo model, and the same on each wheel.
+acceleration: 1.0
+turn_acceleration: 12.5
 speed_unit: 0.0008
 encoder_tick: 0.00005
 reach: 0.2

@@ -21,6 +21,10 @@ class Command(NamedTuple):
         difference = self.angular * wheel_base / 2
         return self.linear - difference, self.linear + difference
 
+    def scaled(self, share: float) -> "Command":
+        """Return the same arc at another speed."""
+        return Command(self.linear * share, self.angular * share)
+
     @classmethod
     def from_wheel_speeds(cls, left: float, right: float, wheel_base: float) -> "Command":
         return cls((left + right) / 2, (right - left) / wheel_base)
@@ -99,6 +103,8 @@ class Driver(Stateful, ABC):
         #: The top speed of a wheel's rim, and the time of one step. A driver may change both.
         self.max_speed = profile.body.max_speed
         self.period = profile.period()
+        #: A robot that does not see behind it is not allowed to reverse.
+        self.sees_behind = bool(profile.rear_sensors.any())
 
     @abstractmethod
     def drive(self, left: float, right: float) -> None:
@@ -122,7 +128,7 @@ class Driver(Stateful, ABC):
 class Odometry(Stateful):
     """Dead reckoning from the travel of the two wheels."""
 
-    persistent = ("pose",)
+    persistent = {"pose": "pose"}
 
     def __init__(self, wheel_base: float) -> None:
         self.wheel_base = wheel_base

@@ -13,17 +13,12 @@ from dfql_ros.robots.driver import STOP, Command, Driver, Fault, Reading
 from dfql_ros.robots.geometry import Pose, wrap
 from dfql_ros.robots.lidar import Scan, covered_sectors, sector_ranges
 from dfql_ros.robots.profile import SHARPEST_TURN, Profile
-from dfql_ros.robots.safety import WATCHDOG
 from dfql_ros.spaces import Floats
 
 #: A topic is silent after this long, s. At 5 Hz one scan may be lost, but not two.
 SILENCE = 0.5
 #: A stop is repeated for this long, s. Then nothing is sent, so that a mux can let others drive.
 STOP_REPEAT = 1.0
-#: The rest of the watchdog's time is for the learner's answer.
-LONGEST_PERIOD = 0.9 * WATCHDOG
-#: A sensor looks backwards from this heading on, rad.
-BACKWARDS = math.radians(100)
 NO_ODOMETRY = "none"
 
 
@@ -58,11 +53,6 @@ class ExternalDriver(Driver):
         self, profile: Profile, settings: ExternalSettings, send: Callable[[Command], None]
     ) -> None:
         super().__init__(profile)
-        if self.period > LONGEST_PERIOD:
-            raise InputError(
-                f"{profile.name}: a step would take {self.period:.2f} s, and the watchdog allows "
-                f"{LONGEST_PERIOD:g}; raise max_speed or sensor_rate, or lower reach"
-            )
         self.sensor_topics = settings.sensor_topics(profile)
         self.odom_topic = None if settings.odom_topic == NO_ODOMETRY else settings.odom_topic
         #: Whether anyone subscribes to the commands.
@@ -72,8 +62,6 @@ class ExternalDriver(Driver):
         self._heard = dict.fromkeys([*self.sensor_topics, settings.odom_topic], -math.inf)
         self._ranges = np.full(len(profile.sensors), math.nan)
         self._scan: tuple[Scan, Pose] | None = None
-        self._backwards = np.array([abs(wrap(s.heading)) > BACKWARDS for s in profile.sensors])
-        self._sees_behind = bool(self._backwards.any())
         #: Recent times and poses, the newest last; and the newest of them at the last frame.
         self._trail = deque([(self.now(), Pose())], maxlen=50)
         self._framed = self._trail[-1]
@@ -121,8 +109,6 @@ class ExternalDriver(Driver):
         self._reckon()
         self._command = Command.from_wheel_speeds(left, right, self.profile.body.wheel_base)
         self._told[-1].append(self._command)
-        if self._command.linear < 0 and not self._sees_behind:
-            self._halt(Fault.BLIND, "no sensor looks backwards, so the robot does not reverse")
         self.repeat()
         self.refresh()
 
@@ -183,8 +169,9 @@ class ExternalDriver(Driver):
             return np.full_like(self._ranges, math.nan)
         # A scan can be most of a step old, and the robot may have turned by 20 degrees since.
         ranges = sector_ranges(self.profile, scan, taken_at.inverse().compose(self._pose))
-        unseen = self._backwards & ~covered_sectors(self.profile, scan)
-        self._sees_behind = bool(self._backwards.any() and not unseen.any())
+        rear = self.profile.rear_sensors
+        unseen = rear & ~covered_sectors(self.profile, scan)
+        self.sees_behind = bool(rear.any() and not unseen.any())
         return np.where(unseen, math.inf, ranges)
 
     def _reckon(self) -> None:

@@ -8,12 +8,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dfql_ros.documents import as_list, as_numbers, read_yaml, with_keys
 from dfql_ros.errors import InputError, located
 from dfql_ros.files import find_file
 from dfql_ros.parameters import build, parameters_of, setting
-from dfql_ros.robots.geometry import Points, Pose
+from dfql_ros.robots.geometry import Points, Pose, wrap
 from dfql_ros.spaces import MAX_INPUTS, Floats
 
 #: The Khepera I's reach. Steps, safety distances and shipped arenas are stated for it.
@@ -21,10 +22,16 @@ REFERENCE_REACH = 0.05
 REFERENCE_STEP = 0.008
 SHARPEST_TURN = math.radians(30)
 SHORTEST_PERIOD = 0.1
+#: A sensor looks backwards from this heading on, rad.
+BACKWARDS = math.radians(100)
 DIALECTS = ("", "khepera", "khepera3", "khepera4", "epuck")
 WEBOTS_MODELS = ("", "Khepera1", "Khepera2", "Khepera3", "Khepera4", "E-puck")
 #: A sensor that gives metres has no curve, and is simulated with counts of this length, m.
 METRIC_COUNT = 0.001
+#: A robot whose profile states no `acceleration` is taken to brake at this rate, m/s^2.
+ASSUMED_BRAKING = 0.5
+#: In reaches. Farther off, a robot could pass between the rays that stand for a lidar's sector.
+LIDAR_SIGHT = 3.0
 
 
 @dataclass
@@ -35,6 +42,8 @@ class Body:
     wheel_base: float = setting(0.053, "Distance between the wheels, m.", 0.005, 4)
     wheel_radius: float = setting(0.0075, "Radius of a wheel, m.", 0.001, 1)
     max_speed: float = setting(1.0, "Top speed of a wheel's rim, m/s.", 0.001, 10)
+    acceleration: float = setting(0.0, "Limit in speeding up and braking, m/s^2, if known.", 0, 100)
+    turn_acceleration: float = setting(0.0, "The same for turning, rad/s^2, if known.", 0, 10_000)
     speed_unit: float = setting(0.008, "Smallest step of a wheel's speed, m/s.", 1e-9, 1)
     encoder_tick: float = setting(8e-5, "Travel of a wheel's rim for one count, m.", 1e-9, 1)
     slip: float = setting(0.02, "Simulated slip: deviation of a wheel's travel, as a share.", 0, 1)
@@ -92,11 +101,39 @@ class Profile:
         """The length of one step, m."""
         return REFERENCE_STEP * self.scale
 
+    @property
+    def braking(self) -> float:
+        """The deceleration that can be counted on, m/s^2."""
+        return self.body.acceleration or ASSUMED_BRAKING
+
+    @cached_property
+    def sight(self) -> float:
+        """How far from the rim the floor is known to be free if nothing is seen, m."""
+        body = self.body
+        if self.lidar:
+            return min(self.lidar.range_max - body.radius, LIDAR_SIGHT * body.reach)
+        return body.reach
+
+    @property
+    def longest_step(self) -> float:
+        """The most that a step can be in open space, in ordinary steps."""
+        period = self.period()
+        speed = min(self.body.max_speed, self.stoppable_speed(self.sight, period))
+        return speed * period / self.step
+
+    def stoppable_speed(self, distance: float, delay: float) -> float:
+        """Return the top speed from which it halts within a distance, braking after a delay."""
+        lost = self.braking * delay
+        return math.sqrt(lost**2 + 2 * self.braking * distance) - lost
+
     def period(self, max_speed: float = math.inf) -> float:
-        """Return the shortest period in which the wheels make the sharpest step."""
-        travel = self.step + SHARPEST_TURN * self.body.wheel_base / 2
-        driving = travel / min(max_speed, self.body.max_speed)
-        return max(SHORTEST_PERIOD, driving, 1 / self.body.sensor_rate)
+        """Return the shortest period for the sharpest step, and for halting within another."""
+        body = self.body
+        travel = self.step + SHARPEST_TURN * body.wheel_base / 2
+        driving = travel / min(max_speed, body.max_speed)
+        halting = math.sqrt(self.step / (2 * self.braking))
+        turning = math.sqrt(SHARPEST_TURN / (body.turn_acceleration or math.inf))
+        return max(SHORTEST_PERIOD, driving, halting, turning, 1 / body.sensor_rate)
 
     @cached_property
     def rays(self) -> tuple[Points, Points]:
@@ -111,6 +148,10 @@ class Profile:
         along = np.array([s.position * cmath.rect(1, -s.heading) for s in self.sensors])
         insets: Floats = np.sqrt(np.maximum(self.body.radius**2 - along.imag**2, 0)) - along.real
         return insets
+
+    @cached_property
+    def rear_sensors(self) -> NDArray[np.bool_]:
+        return np.array([abs(wrap(sensor.heading)) > BACKWARDS for sensor in self.sensors])
 
     def sensor_towards(self, degrees: float) -> int:
         """Return the sensor that looks most nearly that far to the left of straight ahead."""

@@ -1,18 +1,38 @@
 """The safety filter, through which every command passes on its way to a driver."""
 
+import cmath
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
+from dfql_ros.parameters import setting
 from dfql_ros.robots.driver import STOP, Command, Driver, Fault, Frame, Reading
+from dfql_ros.robots.dynamics import stopping_path
 from dfql_ros.robots.geometry import Pose
-from dfql_ros.robots.surroundings import Surroundings
+from dfql_ros.robots.obstacle_memory import ObstacleMemory
+from dfql_ros.robots.wheel_monitor import WheelMonitor
 from dfql_ros.snapshots import Stateful
 
 WATCHDOG = 0.5
-#: Wheels that have not turned for STALL_TIME are stopped for STALL_REST, s.
-STALL_TIME, STALL_REST = 0.35, 1.0
-#: With no range under OPEN times the reach, a step may be LONGEST_STEP times an ordinary one.
-#: Any faster, and the robot would outrun its sensors.
-OPEN, LONGEST_STEP = 0.9, 2.0
+#: However slow a robot is, a command holds for this many of its steps.
+SHORTEST_TIMEOUT = 1.4
+#: A command that is too fast for the room ahead is tried again at this share of its speed.
+SLOWER = 0.8
+
+
+@dataclass
+class SafetySettings:
+    """The gaps to obstacles are shares of the robot's reach."""
+
+    command_timeout: float = setting(
+        WATCHDOG, "The wheels stop so long after the last command, s, or 1.4 steps.", 0.05, 10
+    )
+    margin: float = setting(0.12, "Gap at a step's end; ahead, plus the profile's `nose`.", 0, 0.3)
+    reverse_margin: float = setting(0.3, "The same in reverse, without a lidar.", 0, 0.7)
+    braking_margin: float = setting(0.04, "Gap after braking from an ordinary step.", 0, 0.3)
+    stall_time: float = setting(0.35, "Wheels that do not turn for so long are stopped, s.", 0, 10)
+    stall_rest: float = setting(1.0, "They are tried again after so long, s.", 0, 60)
 
 
 class SafetyFilter(Stateful):
@@ -21,34 +41,33 @@ class SafetyFilter(Stateful):
     A command holds until the next one or the watchdog, and is checked again at every frame.
     """
 
-    persistent = (
-        "driver",
-        "number",
-        "surroundings",
-        "nearest",
-        "rolling",
-        "lag",
-        "wanted",
-        "commanded_at",
-        "stalled_for",
-        "resting_until",
-        "applied",
-        "blocked",
-    )
+    persistent = {
+        "driver": "driver",
+        "number": "number",
+        "obstacles": "obstacles",
+        "wheels": "wheels",
+        "nearest": "nearest",
+        "wanted": "wanted",
+        "commanded_at": "commanded_at",
+        "resting_until": "resting_until",
+        "applied": "applied",
+        "blocked": "blocked",
+    }
 
-    def __init__(self, driver: Driver, stopped: bool = False) -> None:
+    def __init__(
+        self, driver: Driver, stopped: bool = False, settings: SafetySettings | None = None
+    ) -> None:
         self.driver = driver
         self.profile = driver.profile
+        self.settings = settings or SafetySettings()
         self.stopped = stopped
         self.number = -1
-        self.surroundings = Surroundings(self.profile)
+        self.obstacles = ObstacleMemory(self.profile)
+        self.wheels = WheelMonitor(self.profile)
         #: The last frame's least range; NaN while the robot is blind, as it is before the first.
         self.nearest = math.nan
-        #: The command of the last whole step, and the share of a step for which it lingers.
-        self.rolling, self.lag = STOP, 0.0
         self.wanted = STOP
         self.commanded_at = driver.now()
-        self.stalled_for = 0.0
         self.resting_until = -math.inf
         self.applied = STOP
         # Of the step under way, for the next frame to report.
@@ -62,6 +81,17 @@ class SafetyFilter(Stateful):
     @property
     def blind(self) -> bool:
         return math.isnan(self.nearest)
+
+    @property
+    def timeout(self) -> float:
+        """How long a command holds, s."""
+        return max(self.settings.command_timeout, SHORTEST_TIMEOUT * self.driver.period)
+
+    def restore(self, snapshot: Mapping[str, Any]) -> None:
+        if "surroundings" in snapshot:  # format 1
+            wheels = {**snapshot, "commanded": snapshot["rolling"]}
+            snapshot = {**snapshot, "obstacles": snapshot["surroundings"], "wheels": wheels}
+        super().restore(snapshot)
 
     def command(self, wanted: Command) -> None:
         """Drive as asked, or as nearly as is safe. What is not a number means stop."""
@@ -85,7 +115,7 @@ class SafetyFilter(Stateful):
         """Start an episode: a simulator moves the robot to `pose`, and a person has on hardware."""
         self.command(STOP)
         self.driver.reset(pose)
-        self.surroundings.forget()
+        self.obstacles.forget()
         self.was_reset = True
 
     def sense(self) -> Frame:
@@ -94,7 +124,7 @@ class SafetyFilter(Stateful):
             self._reconsider()
         reading = self.reading = self.driver.read()
         self.number += 1
-        nearest = self.surroundings.note(reading.odometry, reading.ranges)
+        nearest = self.obstacles.note(reading.odometry, reading.ranges)
         self.nearest = math.nan if reading.fault == Fault.LINK else nearest
         stalled = self._note_wheels(reading)
         fault = reading.fault or (Fault.BLIND if self.blind else self.fault or stalled)
@@ -110,7 +140,7 @@ class SafetyFilter(Stateful):
             self.was_reset,
             self.driver.simulated,
             reading.truth,
-            self.lag,
+            self.wheels.lag,
         )
         self.blocked, self.fault, self.was_reset = False, Fault.NONE, False
         if not self.driver.simulated:  # a real robot rolls on while the next command is awaited
@@ -124,7 +154,7 @@ class SafetyFilter(Stateful):
             self.driver.close()
 
     def _timed_out(self) -> bool:
-        return self.driver.now() - self.commanded_at >= WATCHDOG - 1e-9
+        return self.driver.now() - self.commanded_at >= self.timeout - 1e-9
 
     def _reconsider(self) -> None:
         before = self.applied
@@ -135,7 +165,11 @@ class SafetyFilter(Stateful):
     def _decide(self) -> None:
         self.fault = (reason := self._reason_to_stop()) or self.fault
         command = STOP if reason else self._limited(self.wanted)
-        self.blocked = self._collides(command)
+        # Haste is cut down. An ordinary step is made whole or refused, as a learner answers for it.
+        while (blocked := self._collides(command)) and self._hasty(command):
+            length = abs(command.linear) * self.driver.period
+            command = command.scaled(max(SLOWER, self.profile.step / length))
+        self.blocked = blocked
         self.applied = STOP if self.blocked else command
 
     def _send(self) -> None:
@@ -151,45 +185,50 @@ class SafetyFilter(Stateful):
         return Fault.STALLED if self.driver.now() < self.resting_until else Fault.NONE
 
     def _limited(self, command: Command) -> Command:
-        """Scale a command on both wheels, so that its arc is kept."""
-        body = self.profile.body
-        fastest = abs(command.linear) + abs(command.angular) * body.wheel_base / 2
-        longest = self.profile.step * (LONGEST_STEP if self.nearest > OPEN * body.reach else 1.0)
-        excess = max(
-            fastest / self.driver.max_speed, abs(command.linear) * self.driver.period / longest
-        )
-        if excess < 1 + 1e-9:
-            return command
-        return Command(command.linear / excess, command.angular / excess)
+        """Slow a command to what the wheels can do, and to what can be stopped within sight."""
+        profile, period = self.profile, self.driver.period
+        fastest = abs(command.linear) + abs(command.angular) * profile.body.wheel_base / 2
+        stoppable = profile.stoppable_speed(profile.sight, (1 + self.wheels.lag) * period)
+        excess = max(fastest / self.driver.max_speed, abs(command.linear) / stoppable)
+        return command if excess < 1 + 1e-9 else command.scaled(1 / excess)
+
+    def _hasty(self, command: Command) -> bool:
+        return abs(command.linear) * self.driver.period > self.profile.step * (1 + 1e-9)
 
     def _collides(self, command: Command) -> bool:
-        period, start = self.driver.period, self.surroundings.pose
-        if lag := self.lag * period:
-            start = start.moved(self.rolling.linear * lag, self.rolling.angular * lag)
-        # The next command may be a step late, so the robot must be able to go on for that long.
-        return self.surroundings.obstruct(
-            start, command.linear * period, command.angular * period, overrun=1 - self.lag
+        """Whether the step would end too near an obstacle, or leave no room to halt after it."""
+        if command == STOP:
+            return False
+        body, settings, obstacles = self.profile.body, self.settings, self.obstacles
+        period, lag, speed = self.driver.period, self.wheels.lag, self.wheels.speed(command.linear)
+        start = obstacles.pose.moved(speed.linear * lag * period, speed.angular * lag * period)
+        time, gap = period, settings.braking_margin
+        if hasty := self._hasty(command):  # the lag is an estimate, and far hits are placed roughly
+            time, gap = period * (2 - lag), settings.margin
+        path = stopping_path(self.profile, start, speed, command, time)
+        gaps = [gap * body.reach] * len(path)
+        if not command.linear:  # a round robot can turn on the spot, once it has halted
+            coasts = speed.linear**2 / (2 * self.profile.braking) > gap * body.reach
+            return coasts and obstacles.in_the_way(start, path, gaps)
+        new_floor = path[:] if hasty else path[-1:]  # the points of a short path overlap
+        distance, turn = command.linear * period, command.angular * period
+        end = start.moved(distance, turn)
+        nose = cmath.rect(math.copysign(body.nose * body.reach, distance), end.heading)
+        # The next frame may be a step late, so the robot must be able to go on for that long.
+        path += [end.moved(distance * (1 - lag), turn * (1 - lag)).position, end.position + nose]
+        if obstacles.in_the_way(start, path, [*gaps, 0.0, settings.margin * body.reach]):
+            return True
+        if distance > 0 or (self.profile.lidar and self.driver.sees_behind):
+            return False
+        return (
+            not self.driver.sees_behind
+            or obstacles.behind(start, path, [*gaps, 0.0, settings.reverse_margin * body.reach])
+            or obstacles.unseen(start, new_floor)
         )
 
     def _note_wheels(self, reading: Reading) -> Fault:
-        """Compare the wheels' speeds with the commands, to find the lag and any stall."""
-        wheel_base, period = self.profile.body.wheel_base, self.driver.period
-        step_speed = self.profile.step / period
-        asked = complex(*self.applied.wheel_speeds(wheel_base))
-        before = complex(*self.rolling.wheel_speeds(wheel_base))
-        measured, self.rolling = complex(*reading.wheel_speeds), self.applied
-        if abs(before - asked) > step_speed / 2 and not reading.fault:
-            share = ((measured - asked) / (before - asked)).real
-            # Wheel speeds are rounded, so a small share is no sign of lag.
-            self.lag += 0.3 * ((min(share, 1.0) if share > 0.2 else 0.0) - self.lag)
-        if abs(measured) > max(abs(asked), step_speed / 3) / 10:
-            self.stalled_for = 0.0
+        if not self.wheels.note(self.applied, reading, self.driver.period):
             return Fault.NONE
-        if abs(asked) < step_speed / 3 or reading.fault:
-            return Fault.NONE
-        if abs(before) < step_speed / 3:  # a start from rest, which may only be slow
-            return Fault.STALLED if self.stalled_for else Fault.NONE
-        self.stalled_for += period
-        if self.stalled_for >= STALL_TIME:
-            self.resting_until = self.driver.now() + STALL_REST
+        if self.wheels.stalled_for >= self.settings.stall_time:
+            self.resting_until = self.driver.now() + self.settings.stall_rest
         return Fault.STALLED

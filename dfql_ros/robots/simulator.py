@@ -9,7 +9,8 @@ import numpy as np
 from dfql_ros.kernels import kernel, row_max
 from dfql_ros.parameters import setting
 from dfql_ros.robots.arena import Arena
-from dfql_ros.robots.driver import Driver, Odometry, Reading, Truth
+from dfql_ros.robots.driver import STOP, Command, Driver, Odometry, Reading, Truth
+from dfql_ros.robots.dynamics import RAMP_PIECE, ramp
 from dfql_ros.robots.geometry import Points, Pose, segment_distances
 from dfql_ros.robots.profile import Profile
 from dfql_ros.spaces import Floats
@@ -30,7 +31,17 @@ class Simulator(Driver):
     """A seeded robot: the same seed and commands give the same run."""
 
     simulated = True
-    persistent = ("rng", "gains", "time", "pose", "contacts", "odometry", "orders", "slack")
+    persistent = {
+        "rng": "rng",
+        "gains": "gains",
+        "time": "time",
+        "pose": "pose",
+        "contacts": "contacts",
+        "odometry": "odometry",
+        "orders": "orders",
+        "slack": "slack",
+        "speed": "speed",
+    }
 
     def __init__(self, profile: Profile, arena: Arena, seed: int, flaws: Flaws) -> None:
         super().__init__(profile)
@@ -48,6 +59,9 @@ class Simulator(Driver):
         self.orders: list[tuple[float, float, float]] = [(0.0, 0.0, 0.0)]
         #: Each wheel's travel that the encoders have not yet counted.
         self.slack = (0.0, 0.0)
+        #: What the robot is doing, where acceleration limits make that differ from its orders.
+        self.speed = STOP
+        self._limits = Command(profile.body.acceleration, profile.body.turn_acceleration)
         # Past the curve's end the reading is its floor, less a count, so that nothing is seen.
         beyond = profile.response[-1] + [1e-12, -1]
         self._response: Floats = np.vstack([profile.response, beyond]).T.copy()
@@ -67,7 +81,7 @@ class Simulator(Driver):
         )
 
     def reset(self, pose: Pose) -> None:
-        self.pose = pose
+        self.pose, self.speed = pose, STOP
         self.orders = [(self.time, 0.0, 0.0)]
 
     def read(self) -> Reading:
@@ -84,16 +98,19 @@ class Simulator(Driver):
     def advance(self, duration: float) -> tuple[float, float]:
         """Let time pass, and return the travel that the encoders counted on each wheel."""
         end, orders = self.time + duration, self.orders
-        left, right = self.slack
+        (left, right), contacts = self.slack, self.contacts
         while self.time < end:
             while len(orders) > 1 and orders[1][0] <= self.time + 1e-9:
                 del orders[0]
             until = orders[1][0] if len(orders) > 1 and orders[1][0] < end - 1e-9 else end
             _, left_speed, right_speed = orders[0]
+            if self._limits != STOP:
+                until, left_speed, right_speed = self._ramp(until, left_speed, right_speed)
             rolling = until - self.time
             rolling *= self._roll(left_speed * rolling, right_speed * rolling)
             left, right = left + left_speed * rolling, right + right_speed * rolling
             self.time = until
+        self.contacts = min(self.contacts, contacts + 1)
         tick = self.profile.body.encoder_tick
         self.slack = math.remainder(left, tick), math.remainder(right, tick)
         return left - self.slack[0], right - self.slack[1]
@@ -110,6 +127,15 @@ class Simulator(Driver):
         self._look_around(position)
         turn = cmath.rect(1, self.pose.heading)
         return _cast(origins, directions, position, turn, *self._nearby)
+
+    def _ramp(self, until: float, left: float, right: float) -> tuple[float, float, float]:
+        """Speed up or brake for a moment. Return its end, and the wheels' mean speeds in it."""
+        wheel_base = self.profile.body.wheel_base
+        target = Command.from_wheel_speeds(left, right, wheel_base)
+        if self.speed != target and until > self.time + RAMP_PIECE + 1e-9:
+            until = self.time + RAMP_PIECE
+        self.speed, mean = ramp(self.speed, target, self._limits, until - self.time)
+        return until, *mean.wheel_speeds(wheel_base)
 
     def _roll(self, left: float, right: float) -> float:
         """Move by the wheels' travel until a wall is met, and return the share that was made."""
@@ -131,7 +157,7 @@ class Simulator(Driver):
                 reached = min(1.0, made + max(room, 1e-4) / abs(distance))
                 ahead = start.moved(distance * reached, turn * reached)
                 if self._clearance(ahead.position) < body.radius:
-                    self.contacts += 1
+                    self.contacts, self.speed = self.contacts + 1, STOP
                     break
                 made = reached
             self.pose = ahead

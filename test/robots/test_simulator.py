@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dfql_ros.robots.arena import load_arena, parse_arena
 from dfql_ros.robots.geometry import Pose
-from dfql_ros.robots.profile import load_profile
+from dfql_ros.robots.profile import load_profile, parse_profile
 from dfql_ros.robots.simulator import Flaws, Simulator
 
 PROFILE = load_profile("khepera1")
@@ -72,6 +72,19 @@ def test_flaws_delay_commands_and_weaken_the_left_wheel():
     robot.drive(0.08, 0.08)
     speeds = np.array([robot.read().wheel_speeds for _ in range(3)])
     assert speeds == pytest.approx(np.outer([0, 0.5, 1], [0.072, 0.08]), abs=0.001)
+
+
+def test_stated_acceleration_limits_are_obeyed_in_speeding_up_braking_and_turning():
+    limits = {"acceleration": 0.5, "turn_acceleration": 4, "slip": 0}
+    robot = Simulator(parse_profile("mine", {**PROFILE.document, **limits}), HALL, 0, Flaws())
+    robot.drive(0.4, 0.4)
+    robot.advance(1.0)
+    assert robot.pose.x - 1 == pytest.approx(0.4**2 / (2 * 0.5) + 0.2 * 0.4)
+    robot.drive(0, 0)
+    assert robot.advance(2.0) == pytest.approx((0.16, 0.16), abs=1e-4)
+    robot.drive(-0.4, 0.4)
+    robot.advance(0.5)
+    assert robot.pose.heading == pytest.approx(4 * 0.5**2 / 2)
 
 
 def test_a_restored_simulator_goes_on_exactly_alike():

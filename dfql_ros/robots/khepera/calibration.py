@@ -98,7 +98,7 @@ class _Rig:
 
     def back_to(self, gap: float) -> float:
         """Reverse until the gap is at least that, and return what it is."""
-        self.robot.surroundings.forget()  # the wall, seen askew, would seem to be beside it
+        self.robot.obstacles.forget()  # the wall, seen askew, would seem to be beside it
         while (remaining := gap - self._gap()) > 0:
             self._step(Command(-self._wheel_speed(remaining), 0.0))
         self.sample()  # to let it come to rest
