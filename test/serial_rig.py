@@ -12,6 +12,7 @@ import serial
 from dfql_ros.robots import driver
 from dfql_ros.robots.arena import load_arena, parse_arena
 from dfql_ros.robots.geometry import Pose
+from dfql_ros.robots.guard import ThreadGuard
 from dfql_ros.robots.khepera import calibration, link
 from dfql_ros.robots.khepera.firmware import Firmware
 from dfql_ros.robots.profile import load_profile
@@ -54,6 +55,8 @@ class Rig:
         for module in (driver, link, calibration, robot_world):
             monkeypatch.setattr(module, "time", self)
         monkeypatch.setattr(serial, "serial_for_url", self._configure)
+        monkeypatch.setattr(link, "guard_line", lambda *_: ThreadGuard(lambda: None))
+        monkeypatch.setattr(ThreadGuard, "beat", lambda *_: None)  # a guard keeps real time
         self.is_open, self.plugged = False, True
         #: What the line does to a command or a reply, and how long an exchange takes beyond it.
         self.to_robot = self.from_robot = lambda data: data
@@ -102,6 +105,9 @@ class Rig:
 
     def close(self):
         self.is_open = False
+
+    def fileno(self):
+        return -1
 
     def write(self, data):
         self._check()

@@ -10,6 +10,7 @@ sensor_rate: 100
 field: 0.5236
 noise: 5
 nose: 0.12  # a corner's tip fits deep between sensors 45 degrees apart
+padding: 0.012  # and so it does beside the robot
 dialect: khepera4
 baud: 115200
 margin: 0.01

@@ -54,7 +54,10 @@ class Arena:
 
 
 def load_arena(name_or_path: str, profile: Profile) -> Arena:
-    return parse_arena(name_or_path, read_yaml(find_file("arena", name_or_path)), profile)
+    arena = parse_arena(name_or_path, read_yaml(find_file("arena", name_or_path)), profile)
+    with located(name_or_path):
+        _check_obstacles(arena)  # not in `parse_arena`, as a rule file's arena must always open
+    return arena
 
 
 def parse_arena(name: str, document: Mapping[str, Any], profile: Profile) -> Arena:
@@ -145,6 +148,17 @@ def _check_simple(polygon: Points) -> None:
                     f"two sides cross at ({at.real:.4g}, {at.imag:.4g}); "
                     "list the corners in their order round the polygon"
                 )
+
+
+def _check_obstacles(arena: Arena) -> None:
+    low, high = arena.bounds
+    for number, corners in enumerate(arena.polygons[1:], 1):
+        x, y = corners.real, corners.imag
+        if x.min() > high.real or x.max() < low.real or y.min() > high.imag or y.max() < low.imag:
+            raise InputError(
+                f"obstacle {number}: lies outside the walls, at ({x.mean():.4g}, {y.mean():.4g}); "
+                "lengths are in metres"
+            )
 
 
 def _check_fit(arena: Arena, radius: float) -> None:

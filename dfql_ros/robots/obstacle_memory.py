@@ -18,8 +18,8 @@ from dfql_ros.spaces import Floats
 NEAR, NEAR_FRAMES = 0.4, 20
 #: Few sensors look back, so in reverse far hits of many steps count.
 FAR, FAR_STEPS = 0.8, 60
-#: Whoever puts a robot down is trusted to leave it this much room to back into.
-ROOM_AT_START = 1.5
+#: Whoever puts a robot down is trusted to leave it this much room to back into, for so many steps.
+ROOM_AT_START, FIRST_STEPS = 1.5, 15
 #: What is known to be free is widened by this, to close the slits between one step and the next.
 SLIT = 0.016
 _LEADING_RIM = np.exp(1j * np.radians(np.linspace(-80, 80, 13)))
@@ -108,7 +108,7 @@ class ObstacleMemory(Stateful):
         centres = np.unique(path)[:, None]
         ahead = body.radius * np.exp(1j * np.angle(centres - start.position))
         rim = (centres + ahead * _LEADING_RIM).ravel()
-        if self.steps < FAR_STEPS:
+        if self.steps < FIRST_STEPS:
             rim = rim[abs(rim - self.origin.position) > body.radius + ROOM_AT_START * body.reach]
         kept, slit = self.places[:, 0] != _NOWHERE, SLIT * body.reach
         offsets = (rim[:, None] - self.places[kept, 0]) / self.places[kept, 1]

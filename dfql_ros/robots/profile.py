@@ -24,6 +24,10 @@ SHARPEST_TURN = math.radians(30)
 SHORTEST_PERIOD = 0.1
 #: A sensor looks backwards from this heading on, rad.
 BACKWARDS = math.radians(100)
+#: A sensor can stand for a direction that is this far from its own, deg.
+WIDEST_MISS = 30.0
+#: In reaches. A curve that goes on farther is in the wrong unit.
+LONGEST_CURVE = 50
 DIALECTS = ("", "khepera", "khepera3", "khepera4", "epuck")
 WEBOTS_MODELS = ("", "Khepera1", "Khepera2", "Khepera3", "Khepera4", "E-puck")
 #: A sensor that gives metres has no curve, and is simulated with counts of this length, m.
@@ -157,7 +161,14 @@ class Profile:
         """Return the sensor that looks most nearly that far to the left of straight ahead."""
         origins, directions = self.rays
         seen = origins[:, 0] + directions[:, 0] * self.body.reach
-        return int(np.abs(np.angle(seen * cmath.rect(1, -math.radians(degrees)))).argmin())
+        misses = np.angle(seen * cmath.rect(1, -math.radians(degrees)), deg=True)
+        nearest = int(np.abs(misses).argmin())
+        if abs(misses[nearest]) > WIDEST_MISS:
+            raise InputError(
+                f"robot {self.name} has no sensor that looks {_direction(degrees)}, which this "
+                f"behaviour needs; the nearest looks {_direction(degrees + misses[nearest])}"
+            )
+        return nearest
 
     @cached_property
     def _inverse_response(self) -> Floats:
@@ -170,8 +181,25 @@ class Profile:
         return np.maximum(ranges - self.body.padding, 0.0)
 
 
+def _direction(degrees: float) -> str:
+    degrees = round(math.remainder(degrees, 360))
+    if degrees % 180 == 0:
+        return "straight back" if degrees else "straight ahead"
+    return f"{abs(degrees)} degrees to the {'left' if degrees > 0 else 'right'}"
+
+
 def load_profile(name_or_path: str) -> Profile:
-    return parse_profile(name_or_path, read_yaml(find_file("robot", name_or_path)))
+    profile = parse_profile(name_or_path, read_yaml(find_file("robot", name_or_path)))
+    # Not in `parse_profile`, as a rule file's profile must always open.
+    response = [profile.response] if "response" in profile.document else []
+    for key, curves in (("response", response), ("calibration", profile.calibration)):
+        end = max((curve[-1, 0] for curve in curves), default=0.0)
+        if end > LONGEST_CURVE * profile.body.reach:
+            raise InputError(
+                f"{name_or_path}: {key}: it ends at {end:g}, and the reach is "
+                f"{profile.body.reach:g}; distances are in metres, not centimetres"
+            )
+    return profile
 
 
 def parse_profile(name: str, document: Mapping[str, Any]) -> Profile:

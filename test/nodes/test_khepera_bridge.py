@@ -8,14 +8,17 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import serial
+import serial.rfc2217
 from serial_rig import room, wait_until
 
 from dfql_ros.errors import InputError
+from dfql_ros.robots import guard
 from dfql_ros.robots.driver import Fault
 from dfql_ros.robots.khepera.driver import KheperaDriver
 from dfql_ros.robots.khepera.emulator import Emulator
@@ -85,7 +88,9 @@ def test_a_second_driver_is_kept_off_the_port(firmware, tmp_path):
 
 
 def test_a_port_without_permission_is_named(monkeypatch):
-    def refuse(*_):
+    def refuse(path, *rest, really=os.open):
+        if path != "robot":
+            return really(path, *rest)
         raise PermissionError(errno.EACCES, "Permission denied")
 
     with monkeypatch.context() as patch:  # root, as in a container, may open anything
@@ -101,17 +106,71 @@ def test_an_unknown_kind_of_url_is_refused():
         KheperaDriver(PROFILE, "sock://")
 
 
-def test_the_port_may_be_a_socket(firmware):
+@contextmanager
+def served(firmware, scheme):
+    """Yield the URL of a serial server that takes one client, as most do."""
+
     def serve():
-        with server.accept()[0] as client, client.makefile("rb") as lines:
-            for line in lines:
-                client.sendall(firmware.answer(line.strip()))
+        with server.accept()[0] as client, suppress(OSError):
+            line, pending = serial.serial_for_url("loop://"), b""
+            if scheme == "rfc2217":
+                telnet = serial.rfc2217.PortManager(line, SimpleNamespace(write=client.sendall))
+            while data := client.recv(1024):
+                pending += b"".join(telnet.filter(data)) if scheme == "rfc2217" else data
+                *commands, pending = pending.split(b"\n")
+                client.sendall(b"".join(map(firmware.answer, commands)))
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=serve, daemon=True).start()
-        url = f"socket://127.0.0.1:{server.getsockname()[1]}"
-        with closing(KheperaDriver(PROFILE, url)) as driver:
-            wait_until(lambda: not driver.read().fault)
+        yield f"{scheme}://127.0.0.1:{server.getsockname()[1]}"
+
+
+@pytest.fixture(params=["device", "socket", "rfc2217"])
+def any_port(request, firmware, tmp_path):
+    if request.param == "device":
+        with plugged_in(firmware, tmp_path / "ttyUSB0"):
+            yield str(tmp_path / "ttyUSB0")
+    else:
+        with served(firmware, request.param) as url:
+            yield url
+
+
+def test_a_program_that_is_held_up_does_not_leave_the_robot_driving(firmware, any_port):
+    with closing(KheperaDriver(PROFILE, any_port)) as driver:
+        wait_until(lambda: not driver.read().fault)
+        driver.drive(0.08, 0.08)
+        wait_until(lambda: firmware.speeds == [0, 0])
+        assert driver.read().fault == Fault.WATCHDOG
+        assert firmware.speeds == [0, 0]
+
+
+def test_where_a_port_cannot_be_shared_a_thread_stops_it(firmware, monkeypatch):
+    monkeypatch.setattr(guard, "_CAN_SHARE", False)
+    with served(firmware, "socket") as url, closing(KheperaDriver(PROFILE, url)) as driver:
+        wait_until(lambda: not driver.read().fault)
+        driver.drive(0.08, 0.08)
+        wait_until(lambda: firmware.speeds == [0, 0])
+
+
+@pytest.mark.parametrize("ending", [signal.SIGQUIT, signal.SIGKILL])
+def test_a_suspended_or_killed_dfql_train_stops_the_wheels(firmware, any_port, tmp_path, ending):
+    command = [sys.executable, "-m", "dfql_ros", "train", "wall_following", "--preset", "paper"]
+    command += ["--backend", "khepera", "--robot", "khepera2", "--port", any_port]
+    command += ["--out", tmp_path / "rules.json"]
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    with subprocess.Popen(command, start_new_session=True, env=environment, cwd=tmp_path) as train:
+        try:
+            wait_until(lambda: firmware.speeds != [0, 0])
+            os.killpg(train.pid, signal.SIGSTOP)  # to the whole group, as a terminal does
+            time.sleep(1.0)
+            wait_until(lambda: firmware.speeds == [0, 0])
+            os.killpg(train.pid, signal.SIGCONT)
+            wait_until(lambda: firmware.speeds != [0, 0])
+            os.killpg(train.pid, ending)
+            train.wait()
+            wait_until(lambda: firmware.speeds == [0, 0])
+        finally:
+            train.kill()
 
 
 def test_train_learns_on_the_emulator(dfql, tmp_path):

@@ -111,3 +111,15 @@ def test_a_quarter_circle_ends_one_radius_ahead_and_one_aside():
 def test_an_inverse_undoes_a_composition(outer, inner):
     back = outer.inverse().compose(outer.compose(inner))
     np.testing.assert_allclose(back, inner, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "obstacle",
+    ["polygon: [[200, 200], [300, 200], [300, 300]]", "circle: {centre: [45, 30], radius: 3}"],
+)
+def test_an_obstacle_in_the_wrong_unit_is_refused(tmp_path, obstacle):
+    path, room = tmp_path / "mine.yaml", "walls: [[0, 0], [0.6, 0], [0.6, 0.5], [0, 0.5]]"
+    across_a_wall = "circle: {centre: [0.61, 0.2], radius: 0.05}"
+    path.write_text(f"{room}\nstart: [0.1, 0.2, 0]\nobstacles:\n- {across_a_wall}\n- {obstacle}")
+    with pytest.raises(InputError, match=r"obstacle 2: lies outside the walls.*metres"):
+        load_arena(str(path), load_profile("khepera1"))

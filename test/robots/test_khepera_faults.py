@@ -6,11 +6,13 @@ import random
 import numpy as np
 import pytest
 import serial_rig
-from serial_rig import ENKI, RN, altered, wait_until
+from serial_rig import ENKI, RN, altered, room
 
 from dfql_ros.errors import RobotError
-from dfql_ros.robots.driver import Fault
+from dfql_ros.robots.driver import Command, Fault
 from dfql_ros.robots.khepera.driver import KheperaDriver
+from dfql_ros.robots.profile import load_profile, parse_profile
+from dfql_ros.robots.safety import SafetyFilter
 from dfql_ros.training.run import evaluate, train
 
 rig = serial_rig.rig
@@ -174,13 +176,16 @@ def test_a_reboot_before_the_first_move_is_known_by_its_banner(rig):
     assert [driver.read().fault for _ in range(2)] == [Fault.REBOOTED, Fault.NONE]
 
 
-def test_a_program_that_is_held_up_does_not_leave_the_robot_driving(rig):
-    driver = KheperaDriver(rig.attach("khepera1").profile, "port")
-    driver.read()
-    driver.drive(0.08, 0.08)
-    rig.sleep(0.25)
-    wait_until(lambda: not rig.moving)
-    assert driver.read().fault == Fault.WATCHDOG
+def test_a_slow_robot_makes_whole_steps_that_count(rig):
+    slow = parse_profile("khepera1", {**load_profile("khepera1").document, "max_speed": 0.04})
+    robot = SafetyFilter(KheperaDriver(rig.attach(slow, room(slow, 1.0)).profile, "port"))
+    robot.sense()
+    for _ in range(10):
+        robot.command(Command(slow.step / slow.period(), 0.0))
+        rig.sleep(robot.driver.period)
+        robot.watch()
+        assert not robot.sense().fault
+    assert rig.firmware.distance == pytest.approx(10 * slow.step, rel=0.2)
 
 
 def test_it_reaches_ten_hertz_at_9600_baud(rig):

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+import yaml
 
 from dfql_ros.errors import InputError
 from dfql_ros.files import shipped
 from dfql_ros.robots.profile import load_profile, parse_profile
+from dfql_ros.tasks import BEHAVIOURS
 from dfql_ros.tasks.wall_following import LANE
 from dfql_ros.training.run import failure_rate, train
 
@@ -50,6 +52,33 @@ def test_the_left_and_the_right_sensor_are_found_whatever_the_firmware_order(rob
     for degrees in (90, 45, -45, -90):
         heading = profile.sensors[profile.sensor_towards(degrees)].heading
         assert np.degrees(heading) == pytest.approx(degrees, abs=15)
+
+
+def test_a_behaviour_says_which_direction_the_robot_cannot_see(dfql, tmp_path):
+    ahead = [[0.1, 0, 0], [0.08, 0.06, 0.64], [0.08, -0.06, -0.64]]
+    (path := tmp_path / "mine.yaml").write_text(yaml.safe_dump(SMALLEST | {"sensors": ahead}))
+    error = dfql.error("train", "wall_following", "--robot", path, "--out", tmp_path / "a.json")
+    assert "no sensor that looks 90 degrees to the left" in error
+    assert "the nearest looks 37 degrees to the left" in error
+
+
+@pytest.mark.parametrize("behaviour", BEHAVIOURS)
+@pytest.mark.parametrize("robot", ROBOTS)
+def test_every_shipped_robot_sees_what_every_behaviour_needs(robot, behaviour):
+    train({"robot": robot, "behaviour": behaviour, "learner": "random"}, steps=2)
+
+
+@pytest.mark.parametrize("key", ["response", "calibration"])
+def test_a_curve_in_centimetres_is_refused_but_opens_from_a_rule_file(tmp_path, key):
+    curve = [[0.1, 1023], [5, 181], [10, 59]]
+    document = {
+        **load_profile("khepera1").document,
+        key: curve if key == "response" else [curve] * 8,
+    }
+    (path := tmp_path / "mine.yaml").write_text(yaml.safe_dump(document))
+    with pytest.raises(InputError, match=f"mine.yaml: {key}: .*not centimetres"):
+        load_profile(str(path))
+    assert parse_profile("kept", document).body.reach == 0.05
 
 
 def test_a_sensor_with_no_curve_is_simulated_in_millimetres():

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import threading
 from collections import deque
 from collections.abc import Callable
 
@@ -18,7 +17,7 @@ from dfql_ros.spaces import Floats
 
 #: How long a robot that is out of reach is given to answer, and how often it is tried, s.
 RETRY_PERIOD = 0.3
-#: In periods: how long a reply is awaited, and how long the wheels may turn with nobody reading.
+#: In periods: how long a reply is awaited, and how long the wheels may turn with no exchange.
 REPLY_TIMEOUT, UNATTENDED = 1.5, 2.0
 #: The line counts as noisy until so many exchanges in a row were clean.
 NOISY_EXCHANGES = 150
@@ -46,48 +45,44 @@ class KheperaDriver(Driver):
         self._sent_in_step = False
         self._pace = _Pace(profile.period())
         self._logged_period = 0.0
-        self._read_at = self.now()
-        self._unattended = False
-        self._lock = threading.Lock()
-        self._closing = threading.Event()
+        #: When the guard stops the wheels, and whether it has since the last reading.
+        self._deadline, self._unattended = math.inf, False
         # Before the caller loads or compiles anything: a predecessor may have left it moving.
         try:
             self.link.open()
             self._tell_stop()
         except LinkError as error:
             self._lose(error)
-        threading.Thread(target=self._guard, name="khepera guard", daemon=True).start()
 
     def drive(self, left: float, right: float) -> None:
-        with self._lock:
-            if self.connected and not (self._sent_in_step and (left, right) == self._speeds):
-                try:
-                    self._send_speeds((left, right))
-                except LinkError as error:
-                    self._lose(error)
-
-    def read(self) -> Reading:
-        with self._lock:
+        self._notice_guard()
+        if self.connected and not (self._sent_in_step and (left, right) == self._speeds):
             try:
-                return self._read()
+                self._send_speeds((left, right))
             except LinkError as error:
                 self._lose(error)
-                blind = np.full(len(self.profile.sensors), math.nan)
-                return Reading(blind, self.odometry.pose, STANDING, fault=Fault.LINK)
-            finally:
-                self._read_at, self._sent_in_step = self.now(), False
+
+    def read(self) -> Reading:
+        self._notice_guard()
+        try:
+            return self._read()
+        except LinkError as error:
+            self._lose(error)
+            blind = np.full(len(self.profile.sensors), math.nan)
+            return Reading(blind, self.odometry.pose, STANDING, fault=Fault.LINK)
+        finally:
+            self._sent_in_step = False
 
     def close(self) -> None:
-        self._closing.set()
-        with self._lock:
-            self.connected = False
-            try:
-                self.link.open()
-                self._send_speeds(STANDING)
-            except LinkError:
-                if self.encoders.counters:
-                    log.warning(f"{self.link.name}: the stop was not confirmed; check the robot")
-            self.link.close()
+        self.connected = False
+        try:
+            self.link.open()
+            self._send_speeds(STANDING)
+        except LinkError:
+            if self.encoders.counters:
+                log.warning(f"{self.link.name}: the stop was not confirmed; check the robot")
+        self.link.close()
+        self.link.guard.close()
 
     def _read(self) -> Reading:
         if not self.connected:
@@ -175,6 +170,8 @@ class KheperaDriver(Driver):
         self.encoders.expect(*speeds)
         units = (round(speed / self.profile.body.speed_unit) for speed in speeds)
         self._ask(self.dialect.set_speeds(*units), lambda values: not values)
+        if speeds == STANDING:
+            self._beat(math.inf)
 
     def _tell_stop(self) -> None:
         self._speeds = STANDING
@@ -182,6 +179,8 @@ class KheperaDriver(Driver):
 
     def _ask(self, command: str, fits: Callable[[tuple[int, ...]], bool]) -> tuple[int, ...]:
         started = self.now()
+        if self._speeds != STANDING:
+            self._beat(UNATTENDED * self.period)
         timeout = REPLY_TIMEOUT * self.period if self.connected else RETRY_PERIOD
         values = self.link.ask(command, timeout, fits)
         self._pace.note(command[0], self.now() - started)
@@ -211,17 +210,16 @@ class KheperaDriver(Driver):
         else:
             log.info(f"{rate}, the full rate")
 
-    def _guard(self) -> None:
-        """Stop a robot whose program is held up, as by a slow learner. It has no watchdog."""
-        while not self._closing.wait(0.02):
-            with self._lock:
-                unread_for = self.now() - self._read_at
-                if self._speeds != STANDING and unread_for > UNATTENDED * self.period:
-                    self._unattended = True
-                    try:
-                        self._send_speeds(STANDING)
-                    except LinkError as error:
-                        self._lose(error)
+    def _beat(self, patience: float) -> None:
+        self._unattended |= self.now() > self._deadline
+        self._deadline = self.now() + patience
+        self.link.guard.beat(patience)
+
+    def _notice_guard(self) -> None:
+        """After a suspension, do not set off again at the speeds from before it."""
+        if self.now() > self._deadline:
+            self._deadline, self._unattended = math.inf, True
+            self._speeds, self._sent_in_step = STANDING, False
 
 
 class _Pace:

@@ -6,10 +6,12 @@ import os
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import serial
 
 from dfql_ros.errors import InputError
+from dfql_ros.robots.guard import guard_line
 from dfql_ros.robots.khepera.dialects import MAX_LINE, Dialect, parse_reply
 
 ATTEMPTS = 3
@@ -48,12 +50,13 @@ class Link:
                 self.baud,
                 stopbits=dialect.stop_bits,
                 timeout=_POLL,
-                write_timeout=0.1,
+                write_timeout=None if self.name.lower().startswith("rfc2217:") else 0.1,
                 exclusive=True,
                 do_not_open=True,
             )
         except (ValueError, OSError) as error:
             raise InputError(f"port {address}: {error}") from None
+        self.guard = guard_line(dialect.set_speeds(0, 0), self.tell)
 
     def open(self) -> None:
         if self._port.is_open:
@@ -63,8 +66,11 @@ class Link:
         except (OSError, ValueError) as error:
             cause = _OPENING_ERRORS.get(getattr(error, "errno", 0), f"cannot be opened: {error}")
             raise LinkError(cause) from None
+        with suppress(OSError):  # not every kind of port has a file
+            self.guard.share(getattr(self._port, "_socket", self._port).fileno())
 
     def close(self) -> None:
+        self.guard.share(None)  # a device that is held open comes back under another name
         self._port.close()
 
     def ask(
