@@ -7,18 +7,21 @@ max_speed: 0.22
 acceleration: 1.0
 turn_acceleration: 12.5
 speed_unit: 0.0008
+command_unit: 0.01
 encoder_tick: 0.00005
 reach: 0.2
 sensor_rate: 5
 field: 0.5236
 noise: 5  # mm
-# The pose is from the robot's URDF, and the rest is the LDS-01's.
+# The pose is from the robot's URDF. The limits are the tighter of the LDS-01's and the LDS-02's, so
+# that either lidar works.
 lidar:
   x: -0.032
   y: 0.0
   heading: 0.0
   beams: 360
-  range_min: 0.12
+  trims: true
+  range_min: 0.16
   range_max: 3.5
 # Sectors of the scan, each `field` wide, as x, y and heading. Together they see all round.
 sensors:

@@ -25,6 +25,12 @@ class Command(NamedTuple):
         """Return the same arc at another speed."""
         return Command(self.linear * share, self.angular * share)
 
+    def rounded(self, unit: float) -> "Command":
+        """Return the nearest multiples of a unit, and a hair more, lest they be cut down."""
+        if not unit:
+            return self
+        return Command(*(round(speed / unit) * unit * (1 + 1e-6) for speed in self))
+
     @classmethod
     def from_wheel_speeds(cls, left: float, right: float, wheel_base: float) -> "Command":
         return cls((left + right) / 2, (right - left) / wheel_base)
@@ -95,7 +101,7 @@ class Driver(Stateful, ABC):
 
     #: A simulator advances one period in each `read`, and grants resets. Others run in real time.
     simulated = False
-    #: While readings have a fault, its cause in one line, if the driver knows it.
+    #: While readings have a fault or deserve a warning, the cause in one line, if it is known.
     trouble = ""
 
     def __init__(self, profile: Profile) -> None:
@@ -119,7 +125,7 @@ class Driver(Stateful, ABC):
         return time.monotonic()
 
     def reset(self, pose: Pose) -> None:
-        """Put a simulated robot at a pose. Its odometry does not notice."""
+        """Put a simulated robot at a pose, as a person has a real one. Odometry does not notice."""
 
     def close(self) -> None:
         """Let go of the robot; the wheels have been stopped."""

@@ -17,6 +17,8 @@ from dfql_ros.spaces import Floats
 
 #: An echo within this many times the lidar's least range is at the edge of its blind zone.
 BLIND_EDGE = 1.2
+#: A surface that runs into the blind zone and does not come out is followed this far, rad.
+LOOSE_END = math.radians(30)
 _UNMOVED = Pose()
 
 
@@ -29,8 +31,19 @@ class Scan(NamedTuple):
     range_max: float
     ranges: Floats
 
+    @property
+    def angles(self) -> Floats:
+        return self.angle_min + self.angle_increment * np.arange(len(self.ranges), dtype=float)
 
-class _Beams(NamedTuple):
+    def beams_towards(self, angles: Floats) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        """Return the beam at each angle, and whether there is one."""
+        step = self.angle_increment
+        beams = (((angles - self.angle_min) / step + 0.5) % (math.tau / abs(step))).astype(np.intp)
+        within = beams < len(self.ranges)
+        return np.where(within, beams, 0), within
+
+
+class Beams(NamedTuple):
     #: In the body frame.
     origin: complex
     directions: Points
@@ -45,29 +58,26 @@ class _Beams(NamedTuple):
 def sector_ranges(profile: Profile, scan: Scan, moved: Pose = _UNMOVED) -> Floats:
     """Return each sector's least distance from the rim: inf if clear, NaN with no valid beam.
 
-    `moved` is where the robot is now, in the frame that it had when the scan was taken.
+    The scan is `resolved`. `moved` is where the robot is now, in the frame that it had then.
     """
-    assert profile.lidar
-    beams = _beams(profile, scan.angle_min, scan.angle_increment, len(scan.ranges))
-    distances = _distances(scan, max(scan.range_min, profile.lidar.range_min))
+    beams, distances = beams_of(profile, scan), scan.ranges
     hit = np.isfinite(distances)
-    points = beams.origin + (beams.directions[hit] * np.maximum(distances, beams.to_rim)[hit])
-    if beams.members.any(axis=1).all():  # else a turn would swing a sector out of the scan
-        points = (points - moved.position) * cmath.rect(1, -moved.heading)
+    then = beams.origin + (beams.directions[hit] * np.maximum(distances, beams.to_rim)[hit])
+    points = (then - moved.position) * cmath.rect(1, -moved.heading)
+    valid = (beams.members & ~np.isnan(distances)).any(axis=1)
+    if not valid.all():  # a turn may have swung a sector out of what was scanned
+        points = np.concatenate([points, then])
     apart, inside = _in_sectors(profile, points, beams.half_field)
     nearest = np.where(inside, apart, math.inf).min(axis=1, initial=math.inf)
-    valid = (beams.members & ~np.isnan(distances)).any(axis=1)
     return np.where(valid, np.maximum(nearest - profile.insets, 0.0), math.nan)
 
 
-def covered_sectors(profile: Profile, scan: Scan) -> NDArray[np.bool_]:
-    """Return which sectors any of the scan's beams looks into."""
-    beams = _beams(profile, scan.angle_min, scan.angle_increment, len(scan.ranges))
-    return np.asarray(beams.members.any(axis=1))
+def beams_of(profile: Profile, scan: Scan) -> Beams:
+    return _beams(profile, scan.angle_min, scan.angle_increment, len(scan.ranges))
 
 
 @lru_cache(maxsize=4)
-def _beams(profile: Profile, first: float, increment: float, count: int) -> _Beams:
+def _beams(profile: Profile, first: float, increment: float, count: int) -> Beams:
     lidar, body = profile.lidar, profile.body
     assert lidar
     angles = (first + increment * np.arange(count)) * (-1 if lidar.upside_down else 1)
@@ -76,7 +86,7 @@ def _beams(profile: Profile, first: float, increment: float, count: int) -> _Bea
     to_rim = np.sqrt(np.maximum(body.radius**2 - along.imag**2, 0.0)) - along.real
     half_field = max(body.field / 2, 0.75 * abs(increment))
     _, members = _in_sectors(profile, origin + directions * (to_rim + body.reach), half_field)
-    return _Beams(origin, directions, to_rim, half_field, members)
+    return Beams(origin, directions, to_rim, half_field, members)
 
 
 def _in_sectors(
@@ -89,27 +99,42 @@ def _in_sectors(
     return apart, offsets.real >= apart * math.cos(half_field + 1e-3)
 
 
-def _distances(scan: Scan, blind_zone: float) -> Floats:
-    """Return what each beam says: a distance, 0 for too near, inf for clear, NaN for nothing.
+def resolved(profile: Profile, scan: Scan, nan_is_clear: bool = False) -> Scan:
+    """Return a scan whose beams each have a distance, inf for clear, or NaN for no information.
 
-    REP-117 has -inf, inf and NaN for the last three. A TurtleBot3's lidar sends 0 for them all,
-    so a beam with no echo is judged by the nearest one that has an answer.
+    REP-117 has -inf for too near. Many drivers send 0 or NaN for too near, too far and too dark
+    alike, so a beam with no echo is judged by those on either side that have an answer.
     """
+    assert profile.lidar
     ranges = scan.ranges
     answered = (ranges > 0) & (ranges >= scan.range_min)
     too_near = ranges == -math.inf
     distances = np.where(ranges > scan.range_max, math.inf, ranges)
-    if answered.all():
-        return distances
     if not answered.any():  # a covered or broken lidar, for all that can be told
-        return np.where(too_near, 0.0, math.nan)
+        distances = np.where(too_near, 0.0, math.nan)
+    elif not answered.all():
+        gaps = np.flatnonzero(~answered)
+        unknown = np.isnan(ranges[gaps]) & (not nan_is_clear)
+        alone = np.where(too_near[gaps], 0.0, np.where(unknown, math.nan, math.inf))
+        hidden = _across_blind_zone(scan, answered, max(scan.range_min, profile.lidar.range_min))
+        distances[gaps] = np.where(hidden < math.inf, hidden, alone)
+    return scan._replace(ranges=distances)
+
+
+def _across_blind_zone(scan: Scan, answered: NDArray[np.bool_], blind_zone: float) -> Floats:
+    """For each beam with no answer: the distance to a surface that runs on into the blind zone."""
     known, gaps = np.flatnonzero(answered), np.flatnonzero(~answered)
-    neighbours = known[np.rint(np.interp(gaps, known, np.arange(len(known)))).astype(int)]
-    # A surface that runs into the blind zone is taken to go on straight across it.
-    edge = distances[neighbours]
-    across = np.cos(np.minimum(abs((gaps - neighbours) * scan.angle_increment), math.pi / 2))
-    alone = np.where(too_near[gaps], 0.0, np.where(np.isnan(ranges[gaps]), math.nan, math.inf))
-    distances[gaps] = np.where(edge < BLIND_EDGE * blind_zone, edge * across, alone)
+    following = np.searchsorted(known, gaps)
+    sides = known[np.array([following - 1, following % len(known)])]
+    step = abs(scan.angle_increment)
+    apart = ((gaps - sides) * [[step], [-step]]) % math.tau
+    edges = scan.ranges[sides]
+    at_edge = edges < BLIND_EDGE * blind_zone
+    nearer_side = apart == apart.min(axis=0)
+    # In a gap that closes, a straight wall is nearest in the middle, and this is exact there.
+    followed = at_edge & np.where(at_edge.all(axis=0), nearer_side, apart < LOOSE_END)
+    across = np.where(followed, edges, 0.0) * np.cos(np.minimum(apart, math.pi / 2))
+    distances: Floats = np.where(followed, across, math.inf).min(axis=0)
     return distances
 
 
@@ -123,12 +148,12 @@ class LidarSimulator(Simulator):
         nothing = np.full(lidar.beams, math.nan)
         #: The latest one.
         self.scan = Scan(0.0, math.tau / lidar.beams, lidar.range_min, lidar.range_max, nothing)
-        beams = _beams(profile, 0.0, self.scan.angle_increment, lidar.beams)
+        beams = beams_of(profile, self.scan)
         self._rays = np.full((lidar.beams, 1), beams.origin), beams.directions.reshape(-1, 1)
 
     def read(self) -> Reading:
         left, right = self.advance(self.period)
-        ranges = sector_ranges(self.profile, self.sweep())
+        ranges = sector_ranges(self.profile, resolved(self.profile, self.sweep()))
         return Reading(
             np.where(self.gains > 0, ranges, math.inf),
             self.odometry.advance(left, right),

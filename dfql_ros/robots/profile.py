@@ -49,6 +49,9 @@ class Body:
     acceleration: float = setting(0.0, "Limit in speeding up and braking, m/s^2, if known.", 0, 100)
     turn_acceleration: float = setting(0.0, "The same for turning, rad/s^2, if known.", 0, 10_000)
     speed_unit: float = setting(0.008, "Smallest step of a wheel's speed, m/s.", 1e-9, 1)
+    command_unit: float = setting(
+        0.0, "The base cuts m/s and rad/s down to multiples of this.", 0, 0.1
+    )
     encoder_tick: float = setting(8e-5, "Travel of a wheel's rim for one count, m.", 1e-9, 1)
     slip: float = setting(0.02, "Simulated slip: deviation of a wheel's travel, as a share.", 0, 1)
     reach: float = setting(0.05, "Distance from the rim at which proximity is 0, m.", 0.005, 5)
@@ -71,8 +74,11 @@ class Lidar:
     y: float = setting(0.0, "How far it is to the left, m.", -2, 2)
     heading: float = setting(0.0, "Where its angle 0 points, rad.", -6.2832, 6.2832)
     upside_down: bool = setting(False, "Whether it hangs, so that its angles run clockwise.")
+    trims: bool = setting(
+        False, "Whether its driver cuts off the ends of a turn that have no echo."
+    )
     beams: int = setting(360, "Simulated beams in a full turn.", 4, 10_000)
-    range_min: float = setting(0.12, "The least distance that is simulated, m.", 0, 5)
+    range_min: float = setting(0.12, "The radius of its blind zone, m.", 0, 5)
     range_max: float = setting(3.5, "The greatest distance that is simulated, m.", 0.01, 100)
 
     @property
@@ -137,7 +143,10 @@ class Profile:
         driving = travel / min(max_speed, body.max_speed)
         halting = math.sqrt(self.step / (2 * self.braking))
         turning = math.sqrt(SHARPEST_TURN / (body.turn_acceleration or math.inf))
-        return max(SHORTEST_PERIOD, driving, halting, turning, 1 / body.sensor_rate)
+        period = max(SHORTEST_PERIOD, driving, halting, turning, 1 / body.sensor_rate)
+        if unit := body.command_unit:  # so that a step's speed is one that the base can drive
+            return self.step / (unit * max(1, math.floor(self.step / period / unit + 1e-9)))
+        return period
 
     @cached_property
     def rays(self) -> tuple[Points, Points]:

@@ -227,8 +227,8 @@ class SafetyFilter(Stateful):
         )
 
     def _note_wheels(self, reading: Reading) -> Fault:
-        if not self.wheels.note(self.applied, reading, self.driver.period):
-            return Fault.NONE
-        if self.wheels.stalled_for >= self.settings.stall_time:
+        stalled = self.wheels.note(self.applied, reading, self.driver.period)
+        lasting = stalled and self.wheels.stalled_for >= self.settings.stall_time
+        if lasting or reading.fault == Fault.STALLED:
             self.resting_until = self.driver.now() + self.settings.stall_rest
-        return Fault.STALLED
+        return Fault.STALLED if stalled else Fault.NONE

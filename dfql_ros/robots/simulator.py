@@ -74,7 +74,10 @@ class Simulator(Driver):
         return self.time
 
     def drive(self, left: float, right: float) -> None:
-        unit = self.profile.body.speed_unit
+        body, unit = self.profile.body, self.profile.body.speed_unit
+        if body.command_unit:
+            command = Command.from_wheel_speeds(left, right, body.wheel_base)
+            left, right = command.rounded(body.command_unit).wheel_speeds(body.wheel_base)
         left, right = round(left / unit) * unit, round(right / unit) * unit
         self.orders.append(
             (self.time + self.flaws.delay, left * (1 - self.flaws.weak_wheel), right)

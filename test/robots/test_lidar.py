@@ -5,15 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dfql_ros.robots import lidar as lidars
 from dfql_ros.robots.arena import load_arena
 from dfql_ros.robots.geometry import Pose
-from dfql_ros.robots.lidar import LidarSimulator, Scan, covered_sectors, sector_ranges
+from dfql_ros.robots.lidar import LidarSimulator, Scan, resolved
 from dfql_ros.robots.profile import load_profile, parse_profile
 from dfql_ros.robots.simulator import Flaws
 
 BURGER = load_profile("turtlebot3")
 LEFT, AHEAD, RIGHT, BEHIND = map(BURGER.sensor_towards, (90, 10, -90, 180))
 RADIUS = BURGER.body.radius
+
+
+def sector_ranges(profile, scan, **keywords):
+    return lidars.sector_ranges(profile, resolved(profile, scan), **keywords)
 
 
 def wall_scan(gap, bearing, beams=360, first=0.0, span=math.tau, profile=BURGER):
@@ -93,10 +98,15 @@ def test_a_scan_with_no_echo_at_all_is_blind(ranges):
     assert np.isnan(sector_ranges(BURGER, scan)).all()
 
 
-def test_sectors_outside_a_partial_scan_are_known():
-    covered = covered_sectors(BURGER, wall_scan(0.1, 0, first=-math.pi / 2, span=math.pi))
-    assert covered[[LEFT, AHEAD, RIGHT]].all()
-    assert not covered[BEHIND]
+def test_sectors_outside_a_partial_scan_have_no_range():
+    ranges = sector_ranges(BURGER, wall_scan(0.1, 0, first=-math.pi / 2, span=math.pi))
+    assert np.isnan(ranges[[LEFT, AHEAD, RIGHT, BEHIND]]).tolist() == [False, False, False, True]
+
+
+def test_the_end_of_a_wall_at_the_blind_zone_is_not_drawn_out_across_open_space():
+    ranges = np.zeros(360)
+    ranges[90:150] = 0.18 / np.cos(np.radians(range(60)))
+    assert sector_ranges(BURGER, Scan(0, math.tau / 360, 0.12, 3.5, ranges))[AHEAD] == math.inf
 
 
 def test_an_old_scan_is_moved_to_where_the_robot_is_now():
