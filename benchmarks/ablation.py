@@ -7,13 +7,13 @@ python -m benchmarks.ablation roaming [--seeds N]
 import argparse
 import contextlib
 import math
-from collections.abc import Iterator
 from typing import Any
 from unittest import mock
 
 import numpy as np
 
 from dfql_ros.experiments.sweep import grid, run_all
+from dfql_ros.tables import markdown
 from dfql_ros.training.run import evaluate, train
 
 #: The constants, in dfql_ros.learners.planning, that switch each idea off.
@@ -48,34 +48,34 @@ def score_without(idea: str, task: str, seed: int) -> float:
         for name, value in WITHOUT[idea].items():
             patches.enter_context(mock.patch(f"dfql_ros.learners.planning.{name}", value))
         run = train({"behaviour": task, "prior": "none", "seed": seed}, steps)
-    test = evaluate(run.session.controller(), {"seed": TEST_SEED}, episodes=episodes)
-    return float(np.mean([episode["reward"] for episode in test.journal.finished]))
+    test = evaluate(run.controller(), {"seed": TEST_SEED}, episodes=episodes)
+    return float(np.mean([episode["reward"] for episode in test.log.finished]))
 
 
 def smallest_extent(task: str, seed: int) -> float:
     """Return the diagonal of the smallest box that holds the frozen robot for WINDOW steps."""
     run = train({"behaviour": task, "seed": seed}, ROAMING_STEPS)
-    test = evaluate(run.session.controller(), {"seed": TEST_SEED}, TEST_STEPS)
-    places = test.journal.trail.rows()[:, :2]
+    test = evaluate(run.controller(), {"seed": TEST_SEED}, TEST_STEPS)
+    places = test.log.trail.rows()[:, :2]
     windows = np.lib.stride_tricks.sliding_window_view(places, WINDOW, axis=0)
     return float(np.linalg.norm(np.ptp(windows, axis=2), axis=1).min())
 
 
-def ideas(seeds: int, jobs: int | None) -> Iterator[str]:
-    yield f"| Without | {' | '.join(f'{task}, {TASKS[task][0]} steps' for task in TASKS)} |"
-    yield "|---" * (1 + len(TASKS)) + "|"
+def ideas(seeds: int, jobs: int | None) -> str:
+    rows = []
     for idea in WITHOUT:
         scores = _results(score_without, jobs, idea=[idea], task=TASKS, seed=range(seeds))
         cells = [f"{np.median(row):.0f} ({row.min():.0f})" for row in scores.reshape(-1, seeds)]
-        yield f"| {idea} | {' | '.join(cells)} |"
+        rows.append([idea, *cells])
+    return markdown(["Without", *(f"{task}, {TASKS[task][0]} steps" for task in TASKS)], rows)
 
 
-def roaming(seeds: int, jobs: int | None) -> Iterator[str]:
-    yield "| Behaviour | Seeds stuck | Smallest extent, m |"
-    yield "|---|---|---|"
+def roaming(seeds: int, jobs: int | None) -> str:
+    rows = []
     for task in BEHAVIOURS:
         extents = _results(smallest_extent, jobs, task=[task], seed=range(seeds))
-        yield f"| {task} | {np.sum(~(extents > CONFINED))} of {seeds} | {extents.min():.2f} |"
+        rows.append([task, f"{np.sum(~(extents > CONFINED))} of {seeds}", f"{extents.min():.2f}"])
+    return markdown(["Behaviour", "Seeds stuck", "Smallest extent, m"], rows)
 
 
 def _results(function: Any, jobs: int | None, **axes: Any) -> Any:
@@ -90,8 +90,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, help="processes; all cores if left out")
     arguments = parser.parse_args()
     table = ideas if arguments.table == "ideas" else roaming
-    for line in table(arguments.seeds, arguments.jobs):
-        print(line, flush=True)
+    print(table(arguments.seeds, arguments.jobs))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.tables import markdown
+from dfql_ros.tables import markdown
 from dfql_ros.training.run import train
 
 REPEATS = 3

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from dfql_ros.training.config import resolve
 from dfql_ros.training.rule_file import read_rule_file
-from dfql_ros.training.session import Session
+from dfql_ros.training.run import Run
 
 KILLS = 100
 #: Short, so that many kills fall within a save.
@@ -30,7 +31,7 @@ def main() -> None:
                 time.sleep(rng.uniform(0, 3 * INTERVAL))
                 process.kill()
                 killed = time.time()
-            before, steps = steps, Session({}, read_rule_file(path)).agent.journal.steps
+            before, steps = steps, Run(resolve({}, read_rule_file(path))).agent.log.steps
             assert steps >= before
             if (saved := path.stat().st_mtime) > started:
                 ages.append(killed - saved)

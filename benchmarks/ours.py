@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.levels import FULL_TEST, TASKS, Curve, Point, Policy, episode_returns
+from dfql_ros.training.config import resolve
 from dfql_ros.training.run import Run
-from dfql_ros.training.session import Session
 
 
 def start(learner: str, task: str, seed: int, **more: Any) -> Run:
@@ -14,12 +14,12 @@ def start(learner: str, task: str, seed: int, **more: Any) -> Run:
     where = (
         {"behaviour": "wall_following", "arena": arena} if arena else {"behaviour": f"gym:{task}"}
     )
-    return Run(Session({**where, "learner": learner, "prior": "none", "seed": seed, **more}))
+    return Run(resolve({**where, "learner": learner, "prior": "none", "seed": seed, **more}))
 
 
 def frozen_policy(run: Run) -> Policy:
     """Return the `predict` of the rule base that would be saved now."""
-    rule_base = run.session.controller().rule_base
+    rule_base = run.controller().rule_base
     if rule_base.spaces.encoding:
         return lambda observations: [rule_base.predict(inputs) for inputs in observations]
     low, high = rule_base.spaces.output_range  # a behaviour's environment takes -1 to 1
@@ -32,16 +32,16 @@ def frozen_policy(run: Run) -> Policy:
 
 
 def failures(run: Run) -> int:
-    return sum(episode["failures"] for episode in run.journal.episodes)
+    return sum(episode["failures"] for episode in run.log.episodes)
 
 
 def learn(learner: str, task: str, seed: int, limit: int) -> list[Point]:
     """Train until the level or the limit, and return the curve."""
     with start(learner, task, seed) as run:
         curve = Curve(TASKS[task])
-        while run.journal.steps < limit and not curve.reached:
+        while run.log.steps < limit and not curve.reached:
             run.advance(curve.task.interval)
-            curve.add(run.journal.steps, failures(run), frozen_policy(run))
+            curve.add(run.log.steps, failures(run), frozen_policy(run))
     return curve.points
 
 

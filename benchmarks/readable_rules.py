@@ -18,7 +18,7 @@ TASKS = {"wall_following": (10_000, 10), "mountain_car": (10_000, 300)}
 def score(controller: RuleFile, seed: int) -> float:
     """Return the mean reward in episodes that neither learning nor pruning has seen."""
     run = evaluate(controller, {"seed": 10_000 + seed}, episodes=TASKS[controller.task][1])
-    return float(mean(episode["reward"] for episode in run.journal.episodes))
+    return float(mean(episode["reward"] for episode in run.log.episodes))
 
 
 def main() -> None:
@@ -30,9 +30,9 @@ def main() -> None:
     print("seed  rules   score  printed  pruned rules   score  CPU s")
     for seed in arguments.seeds:
         values = {"behaviour": arguments.task, "learner": arguments.learner, "seed": seed}
-        session = train(values, TASKS[arguments.task][0]).session
-        full = session.controller()
-        printed = replace(full, rule_base=read_rules(write_rules(full.rule_base), session.spaces))
+        run = train(values, TASKS[arguments.task][0])
+        full = run.controller()
+        printed = replace(full, rule_base=read_rules(write_rules(full.rule_base), run.env.spaces))
         started = time.process_time()
         pruned = prune(full, {}).controller
         seconds = time.process_time() - started

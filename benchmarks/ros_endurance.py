@@ -21,8 +21,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from ros_harness import Ros, resident_megabytes
 from std_msgs.msg import Float64MultiArray
 
+from dfql_ros.episodes import failure_rate
 from dfql_ros.training.rule_file import read_rule_file
-from dfql_ros.training.run import failure_rate
 
 NODES = ("sim_bridge", "learner", "inspector")
 STEPS_AN_HOUR, ROUNDS = 36_000, 48

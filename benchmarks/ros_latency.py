@@ -23,11 +23,11 @@ from geometry_msgs.msg import Twist
 from ros_harness import Ros, resident_megabytes
 from std_msgs.msg import Float64MultiArray
 
-from dfql_ros.nodes.messages import report_message
-from dfql_ros.nodes.protocol import Mode, Report
+from dfql_ros.nodes.messages import numbers_message
+from dfql_ros.nodes.protocol import Mode, Report, encode_report
 from dfql_ros.robots.driver import Command
-from dfql_ros.training.run import open_world
-from dfql_ros.training.session import Session
+from dfql_ros.training.config import resolve
+from dfql_ros.training.run import Run
 
 PERIOD, WARM_UP = 0.02, 50
 RELAY = """
@@ -45,13 +45,13 @@ rclpy.spin(node)
 
 def latencies(ros: Ros, seconds: float) -> list[float]:
     """Send frames at 50 Hz, and return the time that each one's command took, ms."""
-    robot = open_world(Session({"preset": "paper"})).robot
+    robot = Run(resolve({"preset": "paper"})).env.robot
     commands = ros.listen(Twist, "cmd_vel", convert=lambda twist: (time.perf_counter(), twist))
     frames = ros.publisher(Float64MultiArray, "frame", 1)
     gc.freeze()
     times: list[float] = []
     while len(times) < WARM_UP + seconds / PERIOD:
-        message = report_message(Report(1, Mode.VELOCITY, robot.sense()))
+        message = numbers_message(*encode_report(Report(1, Mode.VELOCITY, robot.sense())))
         commands.clear()
         sent = time.perf_counter()
         frames.publish(message)

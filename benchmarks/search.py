@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import deep
-from benchmarks.tables import markdown
 from dfql_ros.experiments.sweep import grid, run_all
+from dfql_ros.tables import markdown
 
 AXES = {"learning_rate": [3e-4, 1e-3, 3e-3, 1e-2], "gamma": [0.9, 0.99]}
 CANDIDATES = [

@@ -17,7 +17,7 @@ from benchmarks import deep, timing
 from benchmarks.levels import TASKS
 from benchmarks.processes import in_new_process
 from benchmarks.steps import OURS, Comparison
-from benchmarks.tables import markdown
+from dfql_ros.tables import markdown
 
 TIMED_TASKS = ("l_room", "Pendulum-v1")
 #: What is timed, against which peer, and the ratios to reach on plain numpy and with numba.

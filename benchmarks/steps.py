@@ -9,8 +9,8 @@ from typing import Any
 
 from benchmarks import deep, ours
 from benchmarks.levels import TASKS, Point
-from benchmarks.tables import markdown
 from dfql_ros.experiments.sweep import Settings, grid, run_all
+from dfql_ros.tables import markdown
 
 OURS = "dfql"
 SEEDS, SLOW_SEEDS = range(10), range(3)

@@ -84,7 +84,7 @@ def simulate() -> float:
 def train(task: str, steps: int) -> float:
     ours.start("dfql", task, 1).advance(steps // 2)  # loads or compiles the kernels
     started = time.process_time()
-    ours.start("dfql", task, 0).advance(steps).session.controller()
+    ours.start("dfql", task, 0).advance(steps).controller()
     return time.process_time() - started
 
 

@@ -4,8 +4,8 @@ import statistics
 import sys
 from typing import Any
 
+from dfql_ros.training.config import resolve
 from dfql_ros.training.run import Run, evaluate, train
-from dfql_ros.training.session import Session
 
 FLAWS = {"sim.delay": 0.1, "sim.weak_wheel": 0.1, "sim.uneven_sensors": 0.2}
 SIMULATED_STEPS = 10_000
@@ -14,15 +14,15 @@ FIVE_MINUTES = 3000
 
 def reward(run: Run, values: dict[str, Any]) -> float:
     """Return the mean reward of an episode, with learning off."""
-    episodes = evaluate(run.session.controller(), values, episodes=5).journal.episodes
+    episodes = evaluate(run.controller(), values, episodes=5).log.episodes
     return statistics.fmean(episode["reward"] for episode in episodes)
 
 
 def measure(seed: int) -> list[float]:
     """Return the reward in simulation, on arrival and five minutes later, and the contacts."""
     learned = train({"seed": seed}, steps=SIMULATED_STEPS)
-    moved = Run(Session(FLAWS, learned.capture())).advance(FIVE_MINUTES)
-    contacts = sum(episode["contacts"] for episode in moved.journal.episodes)
+    moved = Run(resolve(FLAWS, learned.capture())).advance(FIVE_MINUTES)
+    contacts = sum(episode["contacts"] for episode in moved.log.episodes)
     return [reward(learned, {}), reward(learned, FLAWS), reward(moved, {}), contacts]
 
 

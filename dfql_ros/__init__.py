@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import importlib
+from typing import TYPE_CHECKING, Any
 
 from dfql_ros.errors import InputError
 
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from dfql_ros.api import DFQL, RLHNFP
     from dfql_ros.fuzzy.rule_base import RuleBase
 
-__all__ = ["InputError", "load"]
+__all__ = ["DFQL", "RLHNFP", "InputError", "load"]
+
+# The rest is imported when it is asked for, so that `dfql --help` does not wait for numpy.
 
 
-def load(path: str | Path) -> RuleBase:
-    """Return the controller in a rule file. Its `predict(inputs)` gives the greedy action."""
-    # Imported here so that `dfql --help` does not wait for numpy.
-    from dfql_ros.training.rule_file import read_rule_file
+def load(path: str | Path, task: str | None = None) -> RuleBase:
+    """Return the controller in a rule file, or in rules as text, which may need their `task`."""
+    from dfql_ros.training.loading import load_rules
 
-    return read_rule_file(path).rule_base
+    return load_rules(path, {"behaviour": task}).rule_base
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module("dfql_ros.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

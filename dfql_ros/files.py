@@ -1,9 +1,11 @@
 """Reading and writing users' files, and finding the shipped ones."""
 
 import filecmp
+import hashlib
 import itertools
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -34,13 +36,15 @@ def read_text(path: str | Path, limit: int = MEGABYTE) -> str:
 
 
 def check_writable(path: str | Path) -> None:
-    """Refuse a path whose file may not be replaced, though renaming over it would succeed."""
+    """Find out now what writing would meet, and change nothing."""
     target = user_path(path)
     with _writing(path):
         if target.exists() and not target.is_file():
-            raise InputError(f"{path}: cannot be written: it is not a regular file")
+            kind = "a folder" if target.is_dir() else "not a regular file"
+            raise InputError(f"{path}: cannot be written: it is {kind}")
         if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
             raise InputError(f"{path}: cannot be written: it is read-only")
+        tempfile.TemporaryFile(dir=next(filter(Path.exists, target.resolve().parents))).close()
 
 
 def write_atomically(path: str | Path, content: str | bytes) -> None:
@@ -49,6 +53,35 @@ def write_atomically(path: str | Path, content: str | bytes) -> None:
     target = user_path(path).resolve()
     with _writing(path):
         _replace(target, content.encode() if isinstance(content, str) else content, like=target)
+
+
+def check_generated(path: str | Path) -> None:
+    """Refuse a path that holds anything but a `stamped` text that nobody has edited."""
+    check_writable(path)
+    with _writing(path):
+        content = user_path(path).read_bytes() if user_path(path).exists() else b""
+    body, _, last_line = content.replace(b"\r\n", b"\n").rstrip().rpartition(b"\n")
+    if content.strip() and _stamp(body).encode() not in last_line:
+        raise InputError(
+            f"{path}: exists, and may hold your work, so it is never overwritten; "
+            "choose another name, or delete it"
+        )
+
+
+def stamped(text: str, comment: str) -> str:
+    """Return a text with its checksum in a last line. `comment` is that line's form, as `# {}`."""
+    body = text.removesuffix("\n")
+    return f"{body}\n{comment.format(_stamp(body.encode()))}\n"
+
+
+def write_generated(path: str | Path, text: str) -> None:
+    """Never write over something that a user made. If `stamped`, the text may be replaced."""
+    check_generated(path)
+    write_atomically(path, text)
+
+
+def _stamp(body: bytes) -> str:
+    return f"Written by dfql; checksum {hashlib.sha256(body).hexdigest()[:12]}"
 
 
 def keep_backup(path: Path) -> None:

@@ -7,7 +7,7 @@ headless loader and the reference page all come from that field.
 import dataclasses
 import math
 import reprlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast, get_type_hints
@@ -100,18 +100,50 @@ def values_of(settings: Any, prefix: str = "") -> dict[str, Any]:
     return {prefix + name: getattr(settings, name) for name in parameters_of(settings)}
 
 
-def read_parameter_file(path: str | Path, namespace: str = "") -> dict[str, dict[str, str]]:
-    """Return a ROS parameter file's values in `namespace`, by node name, or `*` for every node."""
+def check_count(name: str, value: object, most: int, least: int = 1) -> int:
+    """Return a whole number within its limits, or refuse it by its name."""
+    with located(name):
+        return int(Parameter(least, "", least, most, (), False).check(value))
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return nested values by their dotted names, of which each may be given once."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        name = prefix + key
+        nested = flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+        for twice in flat.keys() & nested:
+            raise InputError(f"duplicate key '{twice}'")
+        flat |= nested
+    return flat
+
+
+def read_parameter_file(
+    path: str | Path, nodes: Collection[str], namespace: str = "/"
+) -> dict[str, Any]:
+    """Return what a ROS parameter file gives `nodes` as one set, as they must agree on the robot.
+
+    A node's own section overrides `/**`. Sections for other nodes are left to them.
+    """
     document = read_yaml(path)
-    nodes: dict[str, dict[str, str]] = {}
+    sections: dict[str, dict[str, Any]] = {}
+    own: dict[str, Any] = {}
     with located(path):
         for pattern, values in _sections(document, ""):
             where, _, node = pattern.rpartition("/")
             if node == "**":
                 where, node = pattern, "*"
-            if fnmatchcase(f"/{namespace.strip('/')}".rstrip("/"), where.replace("/**", "*")):
-                nodes.setdefault(node, {}).update(_flatten(values, ""))
-    return nodes
+            if fnmatchcase(namespace.rstrip("/"), where.replace("/**", "*")):
+                sections.setdefault(node, {}).update(flatten(values))
+        if not sections:
+            raise InputError(f"has no parameters for the namespace {namespace}; use /**")
+        if not sections.keys() & {"*", *nodes}:
+            check_name("node", next(iter(sections)), nodes)
+        for node in nodes:
+            for name, value in sections.get(node, {}).items():
+                if own.setdefault(name, value) != value:
+                    raise InputError(f"{name}: is {own[name]} for one node, and {value} for {node}")
+    return sections.get("*", {}) | own
 
 
 def _sections(document: Mapping[str, Any], pattern: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -122,11 +154,3 @@ def _sections(document: Mapping[str, Any], pattern: str) -> Iterator[tuple[str, 
             yield from _sections(value, f"{pattern}/{key.strip('/')}")
         else:
             raise InputError(f"'{key}' must stand under a node's name and 'ros__parameters'")
-
-
-def _flatten(values: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value

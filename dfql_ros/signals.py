@@ -1,7 +1,8 @@
 """Ctrl-C, `kill` and a closed terminal all end a program in the same orderly way."""
 
 import signal
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -23,3 +24,28 @@ def on_interruption(handler: Any = signal.default_int_handler) -> Iterator[None]
     finally:
         for number, earlier in before.items():
             signal.signal(number, earlier)
+
+
+@contextmanager
+def deferred_signals(may_break_off: Callable[[], bool]) -> Iterator[list[int]]:
+    """Hold them back until the block ends. The list that fills with them asks it to end soon.
+
+    A repeated signal breaks the block off, once, at a moment when `may_break_off` allows it.
+    """
+    signals: list[int] = []
+    broken_off = False
+
+    def note(number: int, _: object) -> None:
+        nonlocal broken_off
+        signals.append(number)
+        if len(signals) > 1 and not broken_off and may_break_off():
+            broken_off = True
+            raise KeyboardInterrupt
+
+    if threading.current_thread() is not threading.main_thread():  # which alone gets signals
+        yield signals
+        return
+    with on_interruption(note):
+        yield signals
+    if signals:
+        signal.raise_signal(signals[0])

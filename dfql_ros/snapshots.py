@@ -28,12 +28,12 @@ class Stateful:
 
     def snapshot(self) -> dict[str, Any]:
         """Return a copy of the state, which another thread may encode with `pack`."""
-        return {key: _capture(getattr(self, name)) for key, name in self._attributes().items()}
+        return {key: freeze(getattr(self, name)) for key, name in self._attributes().items()}
 
     def restore(self, snapshot: Mapping[str, Any]) -> None:
         for key, name in self._attributes().items():
             if key in snapshot:
-                setattr(self, name, _revive(getattr(self, name), snapshot[key]))
+                setattr(self, name, revive(getattr(self, name), snapshot[key]))
 
     def _attributes(self) -> dict[str, str]:
         attributes: dict[str, str] = {}
@@ -48,7 +48,8 @@ def register_value(tag: str, kind: type) -> None:
     _VALUES[f"@{tag}"] = kind
 
 
-def _capture(value: Any) -> Any:
+def freeze(value: Any) -> Any:
+    """Return a copy of a value as plain data and arrays."""
     if isinstance(value, Stateful):
         return value.snapshot()
     if isinstance(value, np.random.Generator):
@@ -56,9 +57,9 @@ def _capture(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.copy()
     if isinstance(value, list | tuple):
-        return [_capture(item) for item in value]
+        return [freeze(item) for item in value]
     if isinstance(value, dict):
-        return {key: _capture(item) for key, item in value.items()}
+        return {key: freeze(item) for key, item in value.items()}
     if isinstance(value, float) and not math.isfinite(value):
         return np.array(value)  # JSON has no infinity
     for tag, kind in _VALUES.items():
@@ -67,7 +68,7 @@ def _capture(value: Any) -> Any:
     return value
 
 
-def _revive(fresh: Any, saved: Any) -> Any:
+def revive(fresh: Any, saved: Any) -> Any:
     """Return `saved` in the form of `fresh`, the same attribute of a newly built object."""
     if isinstance(fresh, Stateful):
         fresh.restore(saved)
@@ -76,17 +77,17 @@ def _revive(fresh: Any, saved: Any) -> Any:
         fresh.bit_generator.state = json.loads(saved)
         return fresh
     if hasattr(fresh, "_fields") and saved is not None:
-        return type(fresh)(*map(_revive, fresh, saved), *fresh[len(saved) :])
+        return type(fresh)(*map(revive, fresh, saved), *fresh[len(saved) :])
     if isinstance(fresh, tuple) and saved is not None and len(fresh) == len(saved):
-        return tuple(map(_revive, fresh, saved))
+        return tuple(map(revive, fresh, saved))
     if isinstance(saved, np.ndarray):
         return saved.copy() if saved.ndim else saved.item()
     if isinstance(saved, list):
-        return [_revive(None, item) for item in saved]
+        return [revive(None, item) for item in saved]
     if isinstance(saved, dict):
         for tag in saved.keys() & _VALUES:
             return _VALUES[tag].from_data(saved[tag])
-        return {key: _revive(None, item) for key, item in saved.items()}
+        return {key: revive(None, item) for key, item in saved.items()}
     if (
         isinstance(fresh, int | float)
         and type(saved) in (int, float)

@@ -26,7 +26,7 @@ from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import SetBool, Trigger
 
 import dfql_ros
-from dfql_ros.nodes.messages import report_from
+from dfql_ros.nodes.protocol import decode_report
 
 PATIENCE = 90.0
 LOCAL = {"ROS_DOMAIN_ID": str(20 + os.getpid() % 80), "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
@@ -134,7 +134,7 @@ class Ros:
         return messages
 
     def frames(self, topic="frame"):
-        return self.listen(Float64MultiArray, topic, convert=lambda m: report_from(m).frame)
+        return self.listen(Float64MultiArray, topic, convert=lambda m: decode_report(m.data).frame)
 
     def steps(self):
         """Return a list that fills with samples of the learner's steps."""

@@ -17,9 +17,9 @@ from dfql_ros.robots.khepera import calibration, link
 from dfql_ros.robots.khepera.firmware import Firmware
 from dfql_ros.robots.profile import load_profile
 from dfql_ros.robots.simulator import Flaws, Simulator
-from dfql_ros.training import robot_world
+from dfql_ros.training import robot_env
+from dfql_ros.training.config import resolve
 from dfql_ros.training.run import Run
-from dfql_ros.training.session import Session
 
 #: The two response curves that are on record for the Khepera I and II: mm, and counts.
 RN = [(0, 1023), (8, 1022), (10, 1000), (20, 450), (30, 275), (40, 190), (50, 150), (60, 125)]
@@ -52,7 +52,7 @@ class Rig:
 
     def __init__(self, monkeypatch):
         self.clock = 0.0
-        for module in (driver, link, calibration, robot_world):
+        for module in (driver, link, calibration, robot_env):
             monkeypatch.setattr(module, "time", self)
         monkeypatch.setattr(serial, "serial_for_url", self._configure)
         monkeypatch.setattr(link, "guard_line", lambda *_: ThreadGuard(lambda: None))
@@ -77,7 +77,7 @@ class Rig:
 
     def learn(self, **values):
         """Return a run of wall following on the attached robot."""
-        return Run(Session({"backend": "khepera", "robot": self.profile.name, **values}))
+        return Run(resolve({"backend": "khepera", "robot": self.profile.name, **values}))
 
     def reboot(self):
         self._incoming.append((self.clock, self.firmware.boot()))

@@ -24,5 +24,5 @@ def test_a_policy_short_of_the_level_has_not_reached_it():
 def test_our_rules_score_in_the_peers_environment_as_in_dfql_eval():
     run = ours.start("dfql", "l_room", 100, preset="paper").advance(300)
     (score,) = episode_returns(TASKS["l_room"], ours.frozen_policy(run), range(1))
-    test = evaluate(run.session.controller(), {"seed": 10_000}, episodes=1)
-    assert np.isclose(score, test.journal.finished[0]["reward"])
+    test = evaluate(run.controller(), {"seed": 10_000}, episodes=1)
+    assert np.isclose(score, test.log.finished[0]["reward"])

@@ -8,10 +8,11 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def test_the_parameter_reference_is_up_to_date():
+def test_the_generated_pages_are_up_to_date():
     pytest.importorskip("gymnasium")
     generator = runpy.run_path(str(ROOT / "docs" / "make_parameters.py"))
-    is_current = generator["PAGE"].read_text(encoding="utf-8") == generator["page"]()
+    pages = generator["pages"]().items()
+    is_current = all(path.read_text(encoding="utf-8") == text for path, text in pages)
     assert is_current, "run python docs/make_parameters.py"
 
 

@@ -53,15 +53,17 @@ def test_a_parameter_file_gives_each_namespace_its_own_values(tmp_path):
         "left: {learner: {ros__parameters: {exploration: 0.5}}}\n"
         "bridge: {ros__parameters: {speed: 0}}\n"
     )
-    assert read_parameter_file(path) == {
-        "*": {"seed": "1"},
-        "learner": {"task.reward": "sound", "exploration": "1e-3"},
-        "bridge": {"speed": "0"},
-    }
-    assert read_parameter_file(path, "/left") == {
-        "*": {"seed": "1"},
-        "learner": {"task.reward": "sound", "exploration": "0.5"},
-    }
+    shared, nodes = {"seed": "1", "task.reward": "sound"}, ("bridge", "learner")
+    assert read_parameter_file(path, nodes) == shared | {"exploration": "1e-3", "speed": "0"}
+    assert read_parameter_file(path, nodes, "/left") == shared | {"exploration": "0.5"}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_parameter_given_both_dotted_and_nested_is_a_duplicate(tmp_path, order):
+    path, both = tmp_path / "params.yaml", ["sim.delay: 0.1", "sim: {delay: 0.2}"][::order]
+    path.write_text(f"/**: {{ros__parameters: {{{', '.join(both)}}}}}")
+    with pytest.raises(InputError, match=r"duplicate key 'sim\.delay'"):
+        read_parameter_file(path, ["bridge"])
 
 
 @given(st.text("ab:-[]{},&*!|>?%#'\"\t\n 1\x00", max_size=40))

@@ -2,12 +2,12 @@
 
 import argparse
 import importlib
-import sys
 
-from dfql_ros.cli.counts import count_option, optional_count
-from dfql_ros.errors import InputError, check_name
+from dfql_ros.cli.options import count, log
+from dfql_ros.errors import check_name
 from dfql_ros.experiments.bench import Bench
-from dfql_ros.files import user_path
+from dfql_ros.experiments.results_folder import ResultsFolder
+from dfql_ros.parameters import check_count
 
 BENCHES = ("thesis", "hnfp")
 MAX_COUNT = 1000
@@ -24,14 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     name = check_name("bench", arguments.name, BENCHES)
-    seeds = range(count_option("--seeds", arguments.seeds, MAX_COUNT))
-    jobs = optional_count("--jobs", arguments.jobs, MAX_COUNT)
-    directory = user_path(arguments.out or f"results/{name}")
-    try:
-        (directory / "runs").mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{directory}: cannot be written: {error.strerror}") from None
-    bench = Bench(directory, seeds, jobs, arguments.cluster, arguments.full)
+    seeds = range(check_count("--seeds", arguments.seeds, MAX_COUNT))
+    jobs = count(arguments, "jobs", MAX_COUNT)
+    folder = ResultsFolder(arguments.out or f"results/{name}")
+    bench = Bench(folder, seeds, jobs, arguments.cluster, arguments.full)
     claims = importlib.import_module(f"dfql_ros.experiments.{name}").run(bench)
     print(bench.write_claims(claims), end="")
-    print(f"The plots and the data are in {directory}", file=sys.stderr)
+    log(f"The plots and the data are in {folder.path}")

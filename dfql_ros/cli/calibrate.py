@@ -1,25 +1,23 @@
 """`dfql calibrate`: measure a real robot's infrared sensors, and write its profile."""
 
 import argparse
-import tempfile
 from contextlib import closing
 from functools import partial
 
 import yaml
 from tqdm import tqdm
 
-from dfql_ros.errors import InputError
-from dfql_ros.files import user_path, write_atomically
+from dfql_ros.files import check_generated, stamped, write_generated
 from dfql_ros.parameters import parameters_of
 from dfql_ros.robots.khepera.calibration import calibrate, calibrated_document
 from dfql_ros.robots.khepera.driver import KheperaDriver
 from dfql_ros.robots.profile import load_profile
 from dfql_ros.robots.safety import SafetyFilter
 from dfql_ros.signals import on_interruption
-from dfql_ros.training.setup import Setup
+from dfql_ros.training.config import Setup
 
 HEADER = """\
-# Written by `dfql calibrate`. Metres, seconds and radians; x is forward and y is left.
+# Measured by `dfql calibrate`. Metres, seconds and radians; x is forward and y is left.
 # `calibration` has a curve for each sensor: the distance from the rim, and counts.
 """
 
@@ -37,25 +35,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     profile = load_profile(arguments.robot)
-    _check_writable(arguments.out)
+    check_generated(arguments.out)  # now, and not after the measuring
     with on_interruption(), closing(SafetyFilter(KheperaDriver(profile, arguments.port))) as robot:
         curves = calibrate(robot, partial(tqdm, unit="gap"))
     document = calibrated_document(profile, curves)
     text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None)
-    write_atomically(arguments.out, HEADER + text)
+    write_generated(arguments.out, stamped(HEADER + text, "# {}"))
     print("sensor  nearest count  farthest count  sees up to")
     for sensor, curve in enumerate(curves):
         print(f"{sensor:6} {curve[0, 1]:14.0f} {curve[-1, 1]:15.0f} {curve[-1, 0] * 1000:8.0f} mm")
     print(f"wrote {arguments.out}; name it as the `robot` from now on")
-
-
-def _check_writable(out: str) -> None:
-    """Find out now, and not after the measuring."""
-    path = user_path(out)
-    if path.is_dir():
-        raise InputError(f"{out}: cannot be written: it is a folder")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise InputError(f"{out}: cannot be written: {error.strerror}") from None

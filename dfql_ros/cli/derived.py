@@ -1,35 +1,30 @@
-"""What the commands share that make another file from a rule file."""
+"""What the commands share that read rules, and make something else from them."""
 
 import argparse
-from pathlib import Path
 
+from dfql_ros.cli.options import add_assignments, assignments
 from dfql_ros.errors import InputError
-from dfql_ros.files import user_path, write_atomically
-from dfql_ros.training.rule_file import FORMAT, RuleFile, read_rule_file
+from dfql_ros.training.loading import load_rules
+from dfql_ros.training.rule_file import RuleFile
 
 
-def add_files(parser: argparse.ArgumentParser, out_help: str, required: bool = False) -> None:
-    parser.add_argument("file", metavar="FILE", help="A rule file.")
-    parser.add_argument("--out", metavar="FILE", required=required, help=out_help)
+def add_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="A rule file, or rules as text.")
+    add_task(parser)
 
 
-def read_rules(path: str) -> RuleFile:
-    saved = read_rule_file(path)
-    if not saved.rule_base.rules:
-        raise InputError(f"{path}: has no rules")
+def add_task(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--task", dest="behaviour", metavar="TASK", help="The task of the rules.")
+    add_assignments(parser, "Set a parameter of the task, such as task.inputs:=x,y.")
+
+
+def task_values(arguments: argparse.Namespace) -> dict[str, str]:
+    task = {"behaviour": arguments.behaviour} if arguments.behaviour else {}
+    return assignments(arguments.p) | task
+
+
+def read_file(arguments: argparse.Namespace, needs_rules: bool = False) -> RuleFile:
+    saved = load_rules(arguments.file, task_values(arguments))
+    if needs_rules and not saved.rule_base.rules:
+        raise InputError(f"{arguments.file}: has no rules")
     return saved
-
-
-def check_replaceable(path: str | Path) -> None:
-    """Refuse to write over a rule file, which may hold the only copy of what was learned."""
-    try:
-        held = user_path(path).is_file() and FORMAT.encode() in user_path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
-    if held:
-        raise InputError(f"{path}: is a rule file, which is never overwritten; choose another name")
-
-
-def write_derived(path: str | Path, text: str) -> None:
-    check_replaceable(path)
-    write_atomically(path, text)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
-from dfql_ros.cli.running import assignments
+from dfql_ros.cli.options import add_assignments, assignments
 from dfql_ros.errors import InputError, UserError, check_name
 from dfql_ros.files import user_path
 from dfql_ros.parameters import build, parameters_of, setting
@@ -16,7 +16,7 @@ from dfql_ros.robots.khepera.firmware import Firmware
 from dfql_ros.robots.profile import load_profile
 from dfql_ros.robots.simulator import Flaws, Simulator
 from dfql_ros.signals import on_interruption
-from dfql_ros.training.setup import DEFAULT_ROBOT, SIM_PREFIX
+from dfql_ros.training.config import DEFAULT_ROBOT, SIM_PREFIX
 
 
 @dataclass
@@ -33,13 +33,7 @@ class Options:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, parameter in parameters_of(Options).items():
         parser.add_argument(f"--{name}", default=argparse.SUPPRESS, help=parameter.description)
-    parser.add_argument(
-        "-p",
-        action="append",
-        default=[],
-        metavar="NAME:=VALUE",
-        help="Give the robot a flaw, such as sim.weak_wheel:=0.1. May be repeated.",
-    )
+    add_assignments(parser, "Give the robot a flaw, such as sim.weak_wheel:=0.1.")
     parser.epilog = "It prints the port, and runs until Ctrl-C."
 
 

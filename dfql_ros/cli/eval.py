@@ -1,30 +1,36 @@
 """`dfql eval`: run a rule file with learning off."""
 
 import argparse
+from contextlib import closing, suppress
 
+from dfql_ros.api import Model
 from dfql_ros.cli import running
-from dfql_ros.nodes.settings import node_parameter_names
-from dfql_ros.training.rule_file import read_rule_file
-from dfql_ros.training.run import Run
-from dfql_ros.training.session import Session
-
-DEFAULT_EPISODES = 10
+from dfql_ros.signals import on_interruption
+from dfql_ros.training.config import resolve
+from dfql_ros.training.loading import load_rules
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="A rule file.")
+    parser.add_argument("file", metavar="FILE", help="A rule file, or rules as text.")
     parser.add_argument(
-        "--task", dest="behaviour", metavar="TASK", help="Needed where the task is in a module."
+        "--task",
+        dest="behaviour",
+        metavar="TASK",
+        help="Any task with the same inputs and actions. Text needs it, as does a user's module.",
     )
-    running.add_options(parser)
-    parser.epilog = f"With no --steps or --episodes, it runs {DEFAULT_EPISODES} episodes."
+    running.add_robot_options(parser, episodes=10)
 
 
 def run(arguments: argparse.Namespace) -> None:
     values = running.given_values(arguments) | {"learning": False}
-    budget = running.budget(arguments, DEFAULT_EPISODES)
-    session = Session(values, read_rule_file(arguments.file), node_parameter_names())
-    with Run(session) as evaluation:
-        for _ in running.stepping(evaluation, *budget):
-            pass
-    running.print_result(evaluation, arguments.json)
+    steps, episodes = running.budget(arguments)
+    config = resolve(values, load_rules(arguments.file, values))
+    with (
+        on_interruption(),
+        closing(Model.from_config(config)) as model,
+        suppress(KeyboardInterrupt),
+    ):
+        model.learn(
+            steps, episodes=episodes, progress_bar=True
+        )  # with learning off, it only drives
+    running.print_report(model.run.report(), arguments.json)

@@ -4,6 +4,7 @@ import argparse
 
 import numpy as np
 
+from dfql_ros.cli.derived import add_file, add_task, read_file
 from dfql_ros.documents import as_number
 from dfql_ros.errors import InputError, check_name, located
 from dfql_ros.experiments.records import record_of
@@ -11,11 +12,10 @@ from dfql_ros.fuzzy.explanation import explain
 from dfql_ros.fuzzy.text_names import Wording
 from dfql_ros.fuzzy.words import key
 from dfql_ros.spaces import Floats
-from dfql_ros.training.rule_file import read_rule_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="A rule file.")
+    add_file(parser)
     parser.add_argument(
         "inputs",
         nargs=argparse.REMAINDER,  # so that -1e-3 is not taken for an option
@@ -25,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    saved = read_rule_file(arguments.file)
+    add_task(options := argparse.ArgumentParser("dfql explain"))  # they may stand among the inputs
+    _, arguments.inputs = options.parse_known_args(arguments.inputs, arguments)
+    saved = read_file(arguments)
     wording = Wording(saved.rule_base)
     if arguments.inputs:
         state = _state(" ".join(arguments.inputs).replace(",", " ").split(), wording.inputs)

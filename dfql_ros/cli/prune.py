@@ -2,24 +2,23 @@
 
 import argparse
 
-from dfql_ros.cli import running
-from dfql_ros.cli.derived import add_files, check_replaceable, read_rules, write_derived
+from dfql_ros.cli.derived import add_file, read_file, task_values
+from dfql_ros.cli.options import log
 from dfql_ros.errors import located
 from dfql_ros.experiments.pruning import prune
+from dfql_ros.files import check_generated, write_generated
 from dfql_ros.parameters import Parameter
 
 TOLERANCE = Parameter(0.05, "The share of the score that may be lost.", 0, 1, (), False)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_files(parser, "Where to save the pruned rule file.", required=True)
+    add_file(parser)
+    parser.add_argument("--out", metavar="FILE", required=True, help="A new file for the result.")
     parser.add_argument(
         "--tolerance",
         default=TOLERANCE.default,
         help=f"{TOLERANCE.description} By default, {TOLERANCE.default}.",
-    )
-    parser.add_argument(
-        "--task", dest="behaviour", metavar="TASK", help="Needed where the task is in a module."
     )
     parser.add_argument("--arena", help="Where to simulate; by default, where it learned.")
     parser.add_argument("--seed", help="Another seed makes another search.")
@@ -28,12 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     with located("--tolerance"):
         tolerance = TOLERANCE.check(arguments.tolerance)
-    saved = read_rules(arguments.file)
-    check_replaceable(arguments.out)
-    given = {name: getattr(arguments, name) for name in ("behaviour", "arena", "seed")}
-    values = {name: value for name, value in given.items() if value is not None}
-    pruned = prune(saved, values, tolerance, running.log)
-    write_derived(arguments.out, pruned.controller.to_text())
+    saved = read_file(arguments, needs_rules=True)
+    check_generated(arguments.out)
+    given = {name: getattr(arguments, name) for name in ("arena", "seed")}
+    values = task_values(arguments) | {
+        name: value for name, value in given.items() if value is not None
+    }
+    pruned = prune(saved, values, tolerance, log)
+    write_generated(arguments.out, pruned.controller.to_text())
     print("        rules  conditions     score")
     for name, controller, score in (
         ("before", saved, pruned.before),

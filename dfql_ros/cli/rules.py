@@ -2,15 +2,15 @@
 
 import argparse
 
+from dfql_ros.cli.derived import add_file, read_file
 from dfql_ros.errors import InputError
 from dfql_ros.fuzzy.changes import changes
-from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.fuzzy.text_writer import write_rules, write_top
-from dfql_ros.training.rule_file import RuleFile, read_rule_file
+from dfql_ros.training.rule_file import RuleFile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="A rule file.")
+    add_file(parser)
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--nested", action="store_true", help="Say shared conditions once.")
     form.add_argument("--top", type=int, metavar="N", help="Print only the N most used rules.")
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.top is not None and arguments.top < 1:
         raise InputError(f"--top: {arguments.top} is not allowed; expected 1 or more")
-    saved = read_rule_file(arguments.file)
+    saved = read_file(arguments)
     if arguments.changes:
         print(_changes(saved))
     elif arguments.top:
@@ -35,9 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _changes(saved: RuleFile) -> str:
-    with saved.reading():
-        data = saved.resume and saved.state("prior")
-        prior = RuleBase.from_data(data) if data else None
-    if prior is None:
+    if saved.prior is None:
         raise InputError(f"{saved.path}: keeps no prior to compare with; learn with --prior FILE")
-    return "\n".join(changes(prior, saved.rule_base)) or "The rules are the prior's, unchanged."
+    return (
+        "\n".join(changes(saved.prior, saved.rule_base)) or "The rules are the prior's, unchanged."
+    )

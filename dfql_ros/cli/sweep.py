@@ -6,17 +6,16 @@ import re
 from typing import Any
 
 from dfql_ros.cli import running
-from dfql_ros.cli.counts import count_option, optional_count
+from dfql_ros.cli.options import count, log
 from dfql_ros.cli.train import DEFAULT_EPISODES
 from dfql_ros.errors import InputError, located
 from dfql_ros.experiments import sweep_results
+from dfql_ros.experiments.results_folder import ResultsFolder
 from dfql_ros.experiments.sweep import Settings, grid, run_all
 from dfql_ros.experiments.trial import fingerprint, train_and_test
-from dfql_ros.files import user_path, write_atomically
-from dfql_ros.nodes.settings import node_parameter_names
-from dfql_ros.parameters import parameters_of
+from dfql_ros.parameters import check_count, parameters_of
 from dfql_ros.signals import on_interruption
-from dfql_ros.training.setup import Setup
+from dfql_ros.training.config import LIST_PARAMETERS, Setup
 
 MAX_RUNS = 10_000
 
@@ -25,18 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("behaviour", metavar="TASK", help="A task, as for `dfql train`.")
     parser.add_argument("--out", metavar="FOLDER", required=True, help="Where results are kept.")
     parser.add_argument("--seeds", help="A count (10), a range (100-109) or a list; by default 5.")
-    for name in ("learner", "preset", "prior", "robot", "arena"):
-        parser.add_argument(f"--{name}", help=parameters_of(Setup)[name].description)
-    parser.add_argument("--params", metavar="FILE", help="A ROS parameter file.")
-    parser.add_argument(
-        "-p",
-        action="append",
-        default=[],
-        metavar="NAME:=VALUES",
-        help="Set or vary any parameter, such as learning_rate:=0.05,0.1. May be repeated.",
-    )
-    parser.add_argument("--steps", help="Train for exactly so many control steps.")
-    parser.add_argument("--episodes", help=f"Train for so many; by default {DEFAULT_EPISODES}.")
+    setup = ("learner", "preset", "prior", "robot", "arena")
+    running.add_options(parser, *setup, episodes=DEFAULT_EPISODES)
     parser.add_argument("--test-episodes", default=5, help="Then test for so many; by default 5.")
     parser.add_argument("--jobs", help="Use so many processes; by default, one for each core.")
     parser.add_argument("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler.")
@@ -47,18 +36,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    steps, episodes = running.budget(arguments, DEFAULT_EPISODES)
-    tests = count_option("--test-episodes", arguments.test_episodes, MAX_RUNS)
-    jobs = optional_count("--jobs", arguments.jobs, MAX_RUNS)
-    given = running.given_values(arguments)
-    axes = {n: _values(value) for n, value in given.items() if n not in node_parameter_names()}
+    steps, episodes = running.budget(arguments)
+    tests, jobs = count(arguments, "test_episodes", MAX_RUNS), count(arguments, "jobs", MAX_RUNS)
+    axes = {
+        name: [value] if name in LIST_PARAMETERS else _values(value)
+        for name, value in running.given_values(arguments).items()
+    }
     seeds = axes.pop("seed", range(5))
     if arguments.seeds is not None:
         seeds = _seeds(arguments.seeds)
     with located("--seeds"):
         seeds = [parameters_of(Setup)["seed"].check(seed) for seed in seeds]
-    if (count := len(seeds) * math.prod(map(len, axes.values()))) > MAX_RUNS:
-        raise InputError(f"that is {count} runs; the limit is {MAX_RUNS}")
+    if (total := len(seeds) * math.prod(map(len, axes.values()))) > MAX_RUNS:
+        raise InputError(f"that is {total} runs; the limit is {MAX_RUNS}")
 
     budget = {"steps": steps, "episodes": episodes, "tests": tests}
     runs = [
@@ -66,26 +56,25 @@ def run(arguments: argparse.Namespace) -> int:
         for values, inputs in _checked(grid(**axes))
         for seed in seeds
     ]
-    folder = user_path(arguments.out)
-    write_atomically(folder / "runs" / ".writable", "")  # found out now, and not after a long run
+    folder = ResultsFolder(arguments.out, sweep_results.FILES)
     try:
         with on_interruption():  # ending as on Ctrl-C takes the workers along
             outcomes = run_all(
                 train_and_test,
                 runs,
-                directory=folder / "runs",
+                directory=folder.runs,
                 jobs=jobs,
                 cluster=arguments.cluster,
             )
     except KeyboardInterrupt:
-        running.log(f"interrupted; {folder} has the finished runs, and the same command goes on")
+        log(f"interrupted; {folder.path} has the finished runs, and the same command goes on")
         raise
     varied = [name for name, values in axes.items() if len(values) > 1]
     print(sweep_results.write(folder, outcomes, varied))
     failed = [outcome for outcome in outcomes if outcome.error]
     for error in dict.fromkeys(outcome.error for outcome in failed):
-        running.log(f"{sum(outcome.error == error for outcome in failed)} failed: {error}")
-    running.log(f"{folder}: wrote results.csv, summary.csv, sweep.png and rules/")
+        log(f"{sum(outcome.error == error for outcome in failed)} failed: {error}")
+    log(f"{folder.path}: wrote results.csv, summary.csv, sweep.png and rules/")
     return 1 if failed else 0
 
 
@@ -102,7 +91,7 @@ def _seeds(text: str) -> Any:
             if not 0 <= last - first < MAX_RUNS:
                 raise InputError(f"expected a rising range of up to {MAX_RUNS} seeds, got {text}")
             return range(first, last + 1)
-    return _values(text) if "," in text else range(count_option("--seeds", text, MAX_RUNS))
+    return _values(text) if "," in text else range(check_count("--seeds", text, MAX_RUNS))
 
 
 def _checked(combinations: list[Settings]) -> list[tuple[Settings, str]]:
@@ -117,5 +106,5 @@ def _checked(combinations: list[Settings]) -> list[tuple[Settings, str]]:
     if len(errors) == len(combinations):
         raise errors[0]
     for message in dict.fromkeys(map(str, errors)):
-        running.log(f"some runs will fail: {message}")
+        log(f"some runs will fail: {message}")
     return checked

@@ -9,11 +9,11 @@ import sys
 import time
 from contextlib import closing
 
-from dfql_ros.cli.running import assignments, log
+from dfql_ros.cli.options import assignments, log
 from dfql_ros.errors import InputError, import_extra
 from dfql_ros.nodes import graph
 from dfql_ros.nodes.graph import Graph, GraphNode
-from dfql_ros.nodes.notes import REFUSED
+from dfql_ros.nodes.restart_state import REFUSED
 from dfql_ros.signals import on_ending_signals
 
 #: The time that a node has to stop the wheels and save, s.

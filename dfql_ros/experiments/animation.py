@@ -12,8 +12,9 @@ from PIL import Image
 from dfql_ros.experiments.records import record_of
 from dfql_ros.fuzzy.explanation import firings
 from dfql_ros.inspection.drawings import circle
+from dfql_ros.training.config import resolve
+from dfql_ros.training.robot_env import RobotEnv
 from dfql_ros.training.run import Run
-from dfql_ros.training.session import Session
 
 #: The steps between frames: the clumsy start, a fast wind forward, and a lap at the end.
 PACE = (4,) * 55 + (80,) * 45 + (4,) * 60
@@ -23,8 +24,9 @@ BLUE, ORANGE, RED = "#2166d1", "#d9600f", "#c62f3e"
 
 
 def frames(run: Run, pace: Sequence[int]) -> Iterator[Image.Image]:
-    pilot, scene = run.session.pilot, record_of(run.session.controller()).scene
-    assert pilot and scene
+    scene = record_of(run.controller()).scene
+    assert scene and isinstance(run.env, RobotEnv)
+    pilot = run.env.pilot
     figure = Figure((7.2, 3.4), dpi=100)
     canvas = FigureCanvasAgg(figure)
     floor = figure.add_axes((0.0, 0.02, 0.54, 0.96), aspect="equal")
@@ -56,8 +58,8 @@ def frames(run: Run, pace: Sequence[int]) -> Iterator[Image.Image]:
     for steps in pace:
         for _ in run.stepping(steps):
             if run.result.failed and run.result.motion:
-                failures.append((run.journal.steps, complex(*run.result.motion[:2])))
-        now, poses = run.journal.steps, run.journal.trail.rows()[-TRAIL_STEPS:]
+                failures.append((run.log.steps, complex(*run.result.motion[:2])))
+        now, poses = run.log.steps, run.log.trail.rows()[-TRAIL_STEPS:]
         position = complex(*poses[-1, :2])
         proximity = pilot.senses.proximity
         starts, ends = scene.rays(poses[-1].tolist(), proximity.tolist())
@@ -73,7 +75,7 @@ def frames(run: Run, pace: Sequence[int]) -> Iterator[Image.Image]:
         curve.set_data(times, np.arange(len(times)).clip(0, len(failures)))
         chart.set_ylim(0, 20 * (len(failures) // 20 + 1))
         count.set_text(f"failures so far: {len(failures)}")
-        record, seconds = record_of(run.session.controller()), round(now * pilot.period)
+        record, seconds = record_of(run.controller()), round(now * pilot.period)
         clock.set_text(f"Learning for {seconds // 60}:{seconds % 60:02}" + "  »»" * (steps > 10))
         if record.rule_base.rules:
             rule = firings(record.wording, run.result.observation, 1)[0].rule
@@ -86,7 +88,7 @@ def frames(run: Run, pace: Sequence[int]) -> Iterator[Image.Image]:
 
 def animate(path: Path, seed: int = 0, pace: Sequence[int] = PACE) -> None:
     """Write a GIF of a simulated Khepera that learns wall following from no rules at all."""
-    with Run(Session({"prior": "none", "seed": seed})) as run:
+    with Run(resolve({"prior": "none", "seed": seed})) as run:
         pictures = list(frames(run, pace))
     # With one palette, a frame stores only what has changed.
     palette = pictures[len(pictures) // 2].quantize(48)

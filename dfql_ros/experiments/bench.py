@@ -1,23 +1,19 @@
 """What the benches share: running seeds, and writing claims, data and plots."""
 
-import csv
-import hashlib
-import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-import dfql_ros
 from dfql_ros.errors import UserError
+from dfql_ros.experiments.results_folder import ResultsFolder
 from dfql_ros.experiments.sweep import Function, Settings, run_all
-from dfql_ros.files import config_folder, write_atomically
 from dfql_ros.robots.arena import Arena
 from dfql_ros.spaces import Floats
+from dfql_ros.tables import csv_text, markdown
 
 RESAMPLES = 1000
 DOTS_PER_INCH = 90
@@ -42,7 +38,7 @@ class Claim(NamedTuple):
 class Bench:
     """Where a bench writes, and with which seeds and processes it runs."""
 
-    directory: Path
+    folder: ResultsFolder
     seeds: Sequence[int]
     jobs: int | None = None
     cluster: str | None = None
@@ -52,8 +48,7 @@ class Bench:
     def run(self, function: Function, cases: Mapping[str, Settings]) -> dict[str, list[Any]]:
         """Return, for each named case, `function(seed=seed, **settings)` for every seed."""
         runs = [case | {"seed": seed} for case in cases.values() for seed in self.seeds]
-        # An interrupted bench goes on where it stopped, but never with another version's results.
-        store = self.directory / "runs" / _source_digest()
+        store = self.folder.runs
         outcomes = run_all(function, runs, directory=store, jobs=self.jobs, cluster=self.cluster)
         for outcome in outcomes:
             if outcome.error is not None:
@@ -62,29 +57,20 @@ class Bench:
         return {name: [next(results) for _ in self.seeds] for name in cases}
 
     def write_csv(self, name: str, rows: Iterable[Mapping[str, object]]) -> None:
-        rows, text = list(rows), io.StringIO()
-        columns = dict.fromkeys(column for row in rows for column in row)
-        writer = csv.DictWriter(text, columns, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-        write_atomically(self.directory / f"{name}.csv", text.getvalue())
+        self.folder.write(f"{name}.csv", csv_text(rows))
 
     def write_claims(self, claims: Sequence[Claim]) -> str:
         """Write the claims as CSV and as a Markdown table, and return the table."""
         self.write_csv(
             "claims", (c._asdict() | {"reason": "" if c.holds else c.reason} for c in claims)
         )
-        rows = [
-            ("Source", "Claim", "Measured", "Holds"),
-            ("---",) * 4,
-            *((*claim[:3], claim.verdict) for claim in claims),
-        ]
-        table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-        write_atomically(self.directory / "claims.md", table)
+        rows = [(*claim[:3], claim.verdict) for claim in claims]
+        table = markdown(("Source", "Claim", "Measured", "Holds"), rows) + "\n"
+        self.folder.write("claims.md", table)
         return table
 
     def write_figure(self, name: str, figure: Figure) -> None:
-        figure.savefig(self.directory / f"{name}.png", dpi=DOTS_PER_INCH)
+        self.folder.write_figure(f"{name}.png", figure, DOTS_PER_INCH)
 
     def write_curves(
         self, name: str, x_label: str, x: ArrayLike, panels: Mapping[str, Mapping[str, ArrayLike]]
@@ -149,8 +135,3 @@ def panes(count: int) -> tuple[Figure, list[Any]]:
     rows = -(-count // columns)
     figure = Figure(figsize=(4.2 * columns, 3.4 * rows), constrained_layout=True)
     return figure, [figure.add_subplot(rows, columns, pane + 1) for pane in range(count)]
-
-
-def _source_digest() -> str:
-    files = [*Path(dfql_ros.__file__).parent.rglob("*.py"), *config_folder().glob("*/*.*")]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()[:12]

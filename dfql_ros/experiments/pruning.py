@@ -9,9 +9,9 @@ import numpy as np
 from dfql_ros.experiments.pruning_fit import Examples, Sketch
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.spaces import Floats
+from dfql_ros.training.config import resolve
 from dfql_ros.training.rule_file import RuleFile
 from dfql_ros.training.run import Run
-from dfql_ros.training.session import Session
 
 SIZES = (2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 48)
 #: A candidate must pass trials of about so many steps in turn; most fail the first, which is quick.
@@ -84,7 +84,7 @@ class _Pruner:
         self.saved, self.original = saved, saved.rule_base
         self.values = {**values, "backend": "sim", "learning": False}
         self.tolerance = tolerance
-        self.seed = Session(self.values, saved).setup.seed
+        self.seed = resolve(self.values, saved).setup.seed
         self.rng = np.random.default_rng(self.seed)
         self.standards = [self.drive(self.original, *trial) for trial in enumerate(TRIAL_STEPS)]
         self.states = np.empty((0, len(self.original.spaces.inputs)))
@@ -96,12 +96,12 @@ class _Pruner:
     ) -> Trial:
         """Drive so many episodes, or for so many steps; with no count, on to an episode's end."""
         seed = np.random.SeedSequence([self.seed, number]).generate_state(1).item()
-        session = Session(self.values | {"seed": seed}, replace(self.saved, rule_base=rule_base))
-        with Run(session) as run:
+        config = resolve(self.values | {"seed": seed}, replace(self.saved, rule_base=rule_base))
+        with Run(config) as run:
             seen = [run.result for _ in run.stepping(steps, episodes)]
-            if episodes is None and run.journal.current["steps"]:
+            if episodes is None and run.log.current["steps"]:
                 seen += [run.result for _ in run.stepping(episodes=1)]
-        records = run.journal.episodes
+        records = run.log.episodes
         successes = sum(bool(episode["success"]) for episode in records)
         # Where a reflex drives, the rules are not asked, and need not be copied.
         states = [each.observation for each in seen if not each.reflex] or [seen[0].observation]

@@ -14,23 +14,23 @@ from dfql_ros.training.rule_file import RuleFile
 
 
 def record_of(saved: RuleFile, snapshot: dict[str, Any] | None = None) -> Record:
-    """Return the record of a rule file, or of a controller and a journal's snapshot."""
-    journal = EpisodeLog(saved.rule_base.spaces)
+    """Return the record of a rule file, or of a controller and an episode log's snapshot."""
+    log = EpisodeLog(saved.rule_base.spaces)
     with saved.reading():
         if snapshot or saved.resume:
-            journal.restore(snapshot or saved.state("log"))
+            log.restore(snapshot or saved.state("log"))
         return Record(
             saved.rule_base,
             saved.parameters,
             _stated_range(saved),
-            _scene(saved, journal) if saved.documents else None,
-            journal.steps,
-            journal.finished,
-            journal.current,
-            journal.states.rows(),
-            journal.trail.rows(),
-            journal.decisions.rows(),
-            journal.exploring.rows()[:, 0] > 0,
+            _scene(saved, log) if saved.documents else None,
+            log.steps,
+            log.finished,
+            log.current,
+            log.observations.rows(),
+            log.trail.rows(),
+            log.decisions.rows(),
+            log.exploring.rows()[:, 0] > 0,
         )
 
 
@@ -43,11 +43,11 @@ def _stated_range(saved: RuleFile) -> Floats:
     return spaces.input_range
 
 
-def _scene(saved: RuleFile, journal: EpisodeLog) -> Scene:
+def _scene(saved: RuleFile, log: EpisodeLog) -> Scene:
     profile = parse_profile(saved.parameters["robot"], saved.documents["robot"])
     arena = parse_arena(saved.parameters["arena"], saved.documents["arena"], profile)
     # A shipped arena says nothing of the room that a real robot is in.
-    real = any(episode["contacts"] is None for episode in journal.episodes[-1:])
+    real = any(episode["contacts"] is None for episode in log.episodes[-1:])
     polygons = () if real and arena.name in shipped("arena") else arena.polygons
     origins, directions = (part[:, 0] for part in profile.rays)
     rims = origins + directions * profile.insets

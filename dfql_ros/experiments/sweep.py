@@ -6,11 +6,13 @@ import hashlib
 import itertools
 import json
 import signal
+import sys
 from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +21,14 @@ from joblib.externals import loky
 from tqdm import tqdm
 
 from dfql_ros.errors import InputError, UserError, import_extra
-from dfql_ros.files import write_atomically
+from dfql_ros.files import config_folder, write_atomically
 
 Settings = dict[str, Any]
 Function = Callable[..., Any]
 
 CONNECT_TIMEOUT = 5
+#: Another version of one of these gives other results.
+_LIBRARIES = ("numpy", "numba", "gymnasium", "stable_baselines3", "torch")
 # The runs fill the cores already, so threads inside them would only get in each other's way.
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
@@ -50,15 +54,20 @@ def run_all(
     directory: Path | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
+    code: Iterable[Path] | None = None,
 ) -> list[Outcome]:
     """Call `function(**settings)` for each of `runs`, and return the outcomes in that order.
 
     Settings and results are JSON data. Each result is written to `directory` as it arrives, and a
     later call takes it from there. A run that fails stops no other, and is tried again next time.
     `jobs` limits the local processes; `cluster` is the address of a Dask scheduler to use instead.
+
+    A stored result holds only for the code that made it: the function's own file or package, the
+    libraries' versions, and `code`, which by default is this package with its shipped files.
     """
     runs = list(runs)
-    names = [_file_name(function, settings) for settings in runs]
+    version = _version(function, code) if directory else ""
+    names = [_file_name(function, version, settings) for settings in runs]
     distinct = dict(zip(names, runs, strict=True))
     outcomes = _stored(directory, distinct) if directory else {}
     waiting = {name: settings for name, settings in distinct.items() if name not in outcomes}
@@ -78,8 +87,39 @@ def run_all(
     return [outcomes[name] for name in names]
 
 
-def _file_name(function: Function, settings: Settings) -> str:
-    call = json.dumps([function.__qualname__, settings], sort_keys=True)
+def source_of(owner: Any) -> Path | None:
+    """Return the file of a class, function or module; or, if it is in a package, that folder."""
+    module = getattr(owner, "__module__", None) or owner.__name__
+    top = sys.modules.get(module.partition(".")[0])
+    folders = getattr(top, "__path__", None)
+    path = next(iter(folders)) if folders else getattr(top, "__file__", None)
+    return Path(path) if path else None
+
+
+def digest(sources: Iterable[Path | None]) -> str:
+    """Return a digest of some files, and of the code and the configuration in some folders."""
+    total = hashlib.sha256()
+    for source in filter(None, sources):
+        kinds = (".py", ".yaml", ".rules")
+        found = sorted(path for path in source.rglob("*") if path.suffix in kinds)
+        for path in found if source.is_dir() else filter(Path.is_file, [source]):
+            total.update(path.read_bytes())
+    return total.hexdigest()
+
+
+def _version(function: Function, code: Iterable[Path] | None) -> str:
+    ours = [source_of(run_all), config_folder()] if code is None else code
+    parts = [digest([source_of(function), *ours])]
+    if not source_of(function):  # it was typed into a notebook or at a prompt
+        parts.append(repr((function.__code__.co_code, function.__code__.co_consts)))
+    for library in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            parts.append(metadata.version(library))
+    return " ".join(parts)
+
+
+def _file_name(function: Function, version: str, settings: Settings) -> str:
+    call = json.dumps([function.__qualname__, version, settings], sort_keys=True)
     return f"{hashlib.sha256(call.encode()).hexdigest()[:16]}.json"
 
 

@@ -1,22 +1,20 @@
 """A sweep's tables, plot and rule files."""
 
-import csv
 import hashlib
-import io
-import re
 import statistics
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from dfql_ros.experiments.results_folder import ResultsFolder
 from dfql_ros.experiments.sweep import Outcome
-from dfql_ros.files import write_atomically
+from dfql_ros.tables import aligned, csv_text
 
 Row = dict[str, Any]
+FILES = ("results.csv", "summary.csv", "sweep.png")
 #: More curves than this cannot be told apart, so only the best are drawn.
 PLOTTED = 10
 
@@ -36,7 +34,7 @@ class Group(NamedTuple):
         return statistics.median(values) if (values := self.measure(name)) else None
 
 
-def write(folder: Path, outcomes: Sequence[Outcome], varied: Sequence[str]) -> str:
+def write(folder: ResultsFolder, outcomes: Sequence[Outcome], varied: Sequence[str]) -> str:
     """Write the sweep's files, and return its summary, best first, as text."""
     rows = []
     for outcome in outcomes:
@@ -46,14 +44,15 @@ def write(folder: Path, outcomes: Sequence[Outcome], varied: Sequence[str]) -> s
             # Named by content, so that another sweep into this folder overwrites nothing.
             digest = hashlib.sha256(outcome.result["controller"].encode()).hexdigest()[:12]
             row |= outcome.result["measures"] | {"rule_file": f"rules/{digest}.json"}
-            write_atomically(folder / row["rule_file"], outcome.result["controller"])
+            folder.write(row["rule_file"], outcome.result["controller"])
         rows.append(row | {"error": outcome.error})
     groups = _groups(outcomes, varied)
     summary = [_summary(group) for group in groups]
-    _write_csv(folder / "results.csv", rows)
-    _write_csv(folder / "summary.csv", summary)
-    _plot([group for group in groups if group.results][:PLOTTED]).savefig(folder / "sweep.png")
-    return _as_text(summary)
+    folder.write("results.csv", csv_text(rows))
+    folder.write("summary.csv", csv_text(summary))
+    folder.write_figure("sweep.png", _plot([group for group in groups if group.results][:PLOTTED]))
+    measured = [name for name in summary[0] if any(row[name] is not None for row in summary)]
+    return aligned(measured, ([row[name] for name in measured] for row in summary))
 
 
 def _groups(outcomes: Sequence[Outcome], varied: Sequence[str]) -> list[Group]:
@@ -80,36 +79,6 @@ def _summary(group: Group) -> Row:
         "worst": min(group.measure("test_reward"), default=None),
         **{name: group.median(name) for name in medians},
     }
-
-
-def _write_csv(path: Path, rows: Sequence[Row]) -> None:
-    text = io.StringIO()
-    fullest = max(rows, key=len)  # a failed run has no measures
-    writer = csv.DictWriter(text, list(fullest), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({name: _inert(value) for name, value in row.items()} for row in rows)
-    write_atomically(path, text.getvalue())
-
-
-def _inert(value: object) -> object:
-    """Keep a spreadsheet from taking text for a formula."""
-    if isinstance(value, str) and re.match(r"[=+@\t\r]|-(?![\d.eE-]+$)", value):
-        return f"'{value}"
-    return value
-
-
-def _as_text(rows: Sequence[Mapping[str, Any]]) -> str:
-    columns = [
-        [name, *(_cell(row[name]) for row in rows)]
-        for name in rows[0]
-        if any(row[name] is not None for row in rows)
-    ]
-    padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
-    return "\n".join("  ".join(line) for line in zip(*padded, strict=True))
-
-
-def _cell(value: object) -> str:
-    return "-" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def _plot(groups: Sequence[Group]) -> Figure:

@@ -2,23 +2,29 @@
 
 import hashlib
 import json
+import math
 import statistics
 from collections.abc import Mapping
 from typing import Any
 
+from dfql_ros.episodes import failure_rate
 from dfql_ros.errors import InputError
-from dfql_ros.training.run import Run, evaluate, failure_rate
-from dfql_ros.training.session import Session
+from dfql_ros.experiments.sweep import digest, source_of
+from dfql_ros.tasks import names_module
+from dfql_ros.training.config import RunConfig, resolve
+from dfql_ros.training.run import Run, evaluate
 
 TEST_SEED_OFFSET = 1_000_000
 
 
 def fingerprint(values: Mapping[str, Any]) -> str:
     """Return a digest of all that decides a run, down to the contents of the files it reads."""
-    session = _session(values)
-    start, prior = session.controller(), session.agent.learner.prior
-    text = json.dumps([start.parameters, start.documents, prior.to_data() if prior else None])
-    return hashlib.sha256(text.encode()).hexdigest()
+    with Run(_config(values)) as run:
+        config, prior = run.config, run.agent.learner.prior
+    users = getattr(getattr(run.task, "env", None), "unwrapped", run.task)
+    code = digest([source_of(type(users))]) if names_module(config.setup.behaviour) else ""
+    parts = [config.parameters(), config.documents(), prior.to_data() if prior else None, code]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 def train_and_test(
@@ -27,31 +33,31 @@ def train_and_test(
     """Return a run's measures, curve and controller. `inputs` is the caller's `fingerprint`."""
     if fingerprint({**values, "seed": 0}) != inputs:
         raise InputError("its files or defaults differ from those at the start of the sweep")
-    with Run(_session(values)) as run:
+    with Run(_config(values)) as run:
         run.advance(steps, episodes)
-    controller = run.session.controller()
+    controller = run.controller()
     other_seed = (values["seed"] + TEST_SEED_OFFSET) % 2**32
     test = evaluate(controller, {"seed": other_seed}, episodes=tests)
-    tested = test.journal.finished
+    tested = test.log.finished
     successes = [episode["success"] for episode in tested]
     return {
         "measures": {
             "test_reward": statistics.fmean(episode["reward"] for episode in tested),
-            "test_failure_rate": failure_rate(tested),
+            "test_failure_rate": None if math.isnan(rate := failure_rate(tested)) else rate,
             "test_success": None if None in successes else statistics.fmean(successes),
             "test_coverage": test.coverage(),
-            "steps": run.journal.steps,
-            "failures": sum(episode["failures"] for episode in run.journal.episodes),
+            "steps": run.log.steps,
+            "failures": sum(episode["failures"] for episode in run.log.episodes),
             "rules": run.agent.learner.rule_count,
             "seconds": run.seconds,
         },
-        "curve": [[episode["steps"], episode["reward"]] for episode in run.journal.finished],
+        "curve": [[episode["steps"], episode["reward"]] for episode in run.log.finished],
         "controller": controller.to_text(),
     }
 
 
-def _session(values: Mapping[str, Any]) -> Session:
-    session = Session(values)
-    if session.setup.backend != "sim":
-        raise InputError(f"a sweep runs in simulation, not on backend {session.setup.backend}")
-    return session
+def _config(values: Mapping[str, Any]) -> RunConfig:
+    config = resolve(values)
+    if config.setup.backend != "sim":
+        raise InputError(f"a sweep runs in simulation, not on backend {config.setup.backend}")
+    return config

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dfql_ros.episodes import failure_rate
 from dfql_ros.inspection.record import FEWEST_STRETCHES, Record
 from dfql_ros.spaces import Floats
 
@@ -82,12 +83,6 @@ def summary(record: Record, learning: bool = True) -> str:
 
 def _column(stretches: Stretches, name: str) -> Floats:
     return np.array([stretch[name] for stretch in stretches], dtype=float)
-
-
-def failure_rate(stretches: Stretches) -> float:
-    """Return the failures per 1000 learner steps; NaN where there were no such steps."""
-    steps = _column(stretches, "learner_steps").sum()
-    return float(1000 * _column(stretches, "failures").sum() / steps) if steps else math.nan
 
 
 def _gain(earlier: Stretches, later: Stretches) -> float:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dfql_ros.episodes import failure_rate
 from dfql_ros.fuzzy.sets import FuzzySet
-from dfql_ros.inspection.diagnosis import failure_rate
 from dfql_ros.inspection.record import Points, Record
 from dfql_ros.spaces import Floats, Variable
 

@@ -22,9 +22,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from dfql_ros.errors import InputError, UserError, located
-from dfql_ros.nodes.notes import REFUSED, SUPERVISOR, node_file
+from dfql_ros.nodes.restart_state import REFUSED, SUPERVISOR, node_file
 from dfql_ros.nodes.settings import ROS_PARAMETERS
-from dfql_ros.parameters import build, parameters_of
+from dfql_ros.parameters import Parameter, build, parameters_of
 from dfql_ros.signals import on_ending_signals
 
 T = TypeVar("T")
@@ -58,7 +58,9 @@ class Node(rclpy.node.Node):
         self.namesake_since: float | None = None
         #: Set this to end the node.
         self.finished = False
-        self._live: dict[str, tuple[Any, str]] = {}
+        #: The live parameters, with their values as last applied.
+        self._live: dict[str, tuple[Parameter, Any]] = {}
+        self._set_since = False
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._born = time.monotonic()
         self._parent = os.getppid()
@@ -88,11 +90,25 @@ class Node(rclpy.node.Node):
         """Return OK, WARN or ERROR, a line that says why, and some figures."""
         return OK, "running", {}
 
-    def parameter_changed(self, name: str, value: Any) -> None:
-        """Note a live parameter's new value, which its settings object already has."""
-
     def check_parameter(self, name: str, value: Any) -> None:
-        """Raise InputError if a live parameter cannot take this value just now."""
+        """Raise InputError if a live parameter cannot take this value just now. Change nothing."""
+
+    def apply_parameter(self, name: str, value: Any) -> None:
+        """Put a live parameter's new value to use, once ROS has accepted it."""
+
+    def apply_parameters(self) -> None:
+        """Follow the values that were set. Humble has no callback for that, so the spin does it."""
+        if not self._set_since:
+            return
+        self._set_since = False
+        for name, (parameter, before) in self._live.items():
+            if (value := parameter.check(self.get_parameter(name).value)) != before:
+                try:
+                    self.apply_parameter(name, value)
+                    self._live[name] = parameter, value
+                except InputError as error:  # what was checked has changed since
+                    self.get_logger().error(f"{name} stays {before}: {error}")
+                    self.set_parameters([rclpy.Parameter(name, value=before)])
 
     def settings(self, kind: type[T]) -> T:
         """Make a settings object from the given parameters, and declare them."""
@@ -101,7 +117,7 @@ class Node(rclpy.node.Node):
         return settings
 
     def declare(self, settings: Any, prefix: str = "", only: Collection[str] = ()) -> None:
-        """Declare a settings object's values. `ros2 param set` changes its live ones in place."""
+        """Declare a settings object's values. Only the live ones can be set."""
         for name, parameter in parameters_of(settings).items():
             if only and name not in only:
                 continue
@@ -113,8 +129,8 @@ class Node(rclpy.node.Node):
             )
             value = getattr(settings, name)
             self.declare_parameter(prefix + name, value, descriptor, ignore_override=True)
-            if not descriptor.read_only:
-                self._live[prefix + name] = settings, name
+            if parameter.live:
+                self._live[prefix + name] = parameter, value
 
     def every(self, period: float, callback: Callable[[], None]) -> Any:
         """Return a timer on the steady clock, which neither jumps nor pauses."""
@@ -144,20 +160,14 @@ class Node(rclpy.node.Node):
             self._publish_diagnostics()
 
     def _on_set_parameters(self, parameters: list[Any]) -> SetParametersResult:
-        checked = {}
         try:
-            for parameter in parameters:
-                if parameter.name in self._live:
-                    settings, field = self._live[parameter.name]
-                    with located(parameter.name):
-                        value = parameters_of(settings)[field].check(parameter.value)
-                        self.check_parameter(parameter.name, value)
-                    checked[parameter.name] = value
+            for new in parameters:
+                if new.name in self._live:
+                    with located(new.name):
+                        self.check_parameter(new.name, self._live[new.name][0].check(new.value))
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        for name, value in checked.items():
-            setattr(*self._live[name], value)
-            self.parameter_changed(name, value)
+        self._set_since = True
         return SetParametersResult(successful=True)
 
     def _is_orphan(self) -> bool:
@@ -239,6 +249,7 @@ def run_node(make: Callable[[], Node]) -> NoReturn:
             gc.freeze()  # or a full collection would now and then hold up a command
             while not (signals or node.finished):
                 executor.spin_once()
+                node.apply_parameters()
         finally:
             node.close()
     except UserError as error:

@@ -12,19 +12,18 @@ from std_srvs.srv import SetBool, Trigger
 from dfql_ros.errors import InputError
 from dfql_ros.kernels import compiling
 from dfql_ros.nodes.base import ERROR, OK, WARN, Node
-from dfql_ros.nodes.messages import Velocities, answer_from, report_message
-from dfql_ros.nodes.notes import Notes, node_file, run_notes
-from dfql_ros.nodes.protocol import Mode, Report
-from dfql_ros.nodes.sessions import bridge_session
+from dfql_ros.nodes.configs import bridge_config, robot_of
+from dfql_ros.nodes.messages import Velocities, numbers_message
+from dfql_ros.nodes.protocol import Answer, Mode, Report, decode_answer, encode_report
+from dfql_ros.nodes.restart_state import RestartState, node_file, restart_state
+from dfql_ros.nodes.senders import Senders
 from dfql_ros.nodes.settings import BridgeSettings, SharedSettings
 from dfql_ros.nodes.telemetry import Telemetry
-from dfql_ros.robots.backends import open_driver
 from dfql_ros.robots.driver import STOP, Command, Driver, Fault, Frame
 from dfql_ros.robots.safety import WATCHDOG, SafetyFilter
 from dfql_ros.robots.simulator import Flaws, Simulator
-from dfql_ros.tasks import Behaviour
-from dfql_ros.training.robot_world import LATE
-from dfql_ros.training.setup import SIM_PREFIX
+from dfql_ros.training.config import SIM_PREFIX
+from dfql_ros.training.pacer import Pacer
 
 #: In lockstep, an unanswered frame is sent again after so long, s.
 REPEAT = 0.1
@@ -55,30 +54,34 @@ class Bridge(Node):
         self.telemetry: Telemetry | None = None
         self.id = random.getrandbits(48)
         self.foreign_until = -math.inf
-        self.sensed_at = self.published_at = time.monotonic()
-        #: Of the step under way: the learner has answered its frame, and did so in time.
-        self.answered = self.obeyed = False
+        self.senders = Senders()
+        self.sensed_at = time.monotonic()
+        #: Of the step under way: the learner's answer, and whether the wheels follow it.
+        self.answer: Answer | None = None
+        self.obeyed = False
         #: When a learner last answered with a command.
         self.driven_at = -math.inf
         #: The step's time is up, and it ends as soon as the command is here.
         self.overdue = False
 
     def open_driver(self) -> Driver:
-        setup, flaws = self.session.setup, self.session.flaws
-        return open_driver(self.backend, self.profile, self.arena, setup.port, setup.seed, flaws)
+        return robot_of(self.config).open_driver(self.config.setup)
 
     def start(self) -> None:
         self.shared = self.settings(SharedSettings)
         self.speed = self.settings(BridgeSettings).speed
-        self.session = bridge_session(self.given | {"backend": self.backend})
-        assert isinstance(self.session.task, Behaviour)
-        self.profile, self.arena = self.session.task.profile, self.session.task.arena
-        self.declare(self.session.setup, only=("robot", "arena", "backend", "port", "seed"))
-        self.declare(self.session.flaws, SIM_PREFIX)
+        self.config = bridge_config(self.given | {"backend": self.backend})
+        robot = robot_of(self.config)
+        self.profile, self.arena = robot.profile, robot.arena
+        self.declare(self.config.setup, only=("robot", "arena", "backend", "port", "seed"))
+        self.declare(robot.flaws, SIM_PREFIX)
         self.velocities = Velocities(self, self.shared.enable_stamped_cmd_vel)
-        self.notes = self._open_notes()
-        self.robot = SafetyFilter(self.open_driver(), self.notes.get("stopped", False))
+        self.restart = restart_state("bridge")
+        if not self.restart.path:  # started by hand, and a latched stop must last all the same
+            self.restart = RestartState(node_file(self.get_namespace(), "bridge", "notes"))
+        self.robot = SafetyFilter(self.open_driver(), self.restart.get("stopped", False))
         self.filter, self.driver = self.robot, self.robot.driver
+        self.pacer = Pacer(self.filter)
         if self.filter.stopped:
             self.get_logger().warning("the emergency stop is still latched; release bridge/stop")
         if not self.driver.simulated:
@@ -89,7 +92,7 @@ class Bridge(Node):
         if self.driver.simulated:
             self.filter.reset(self.arena.start)
         self.timer = self.every(self._interval(), self._on_timer)
-        self.every(0.05, self.filter.watch)
+        self.every(0.05, self._watch)
 
     def close(self) -> None:
         if self.robot:
@@ -102,10 +105,6 @@ class Bridge(Node):
         figures = {"robot": self.profile.name, "frame": self.frame.number}
         return level, self.driver.trouble or message, figures | {"period": self.frame.period}
 
-    def _open_notes(self) -> Notes:
-        notes = run_notes("bridge")
-        return notes if notes.path else Notes(node_file(self.get_namespace(), "bridge", "notes"))
-
     def _compile_filter(self) -> None:
         """Have numba compile while the wheels stand, and not within a step."""
         if compiling():
@@ -116,7 +115,9 @@ class Bridge(Node):
 
     def _advertise(self) -> None:
         self.frames = self.create_publisher(Float64MultiArray, "frame", 1)
-        self.create_subscription(Float64MultiArray, "frame_answer", self._on_answer, 1)
+        self.answers = self.create_subscription(
+            Float64MultiArray, "frame_answer", self._on_answer, 5
+        )
         self.create_subscription(Float64MultiArray, "wheel_speeds_cmd", self._on_wheel_speeds, 1)
         self.create_service(SetBool, "bridge/stop", self._on_stop)
         if self.driver.simulated:
@@ -132,7 +133,7 @@ class Bridge(Node):
     def _on_timer(self) -> None:
         if not self.alone:
             return
-        if self.frame and self.mode == Mode.LOCKSTEP and not self.answered:
+        if self.frame and self.mode == Mode.LOCKSTEP and not self.answer:
             self._publish(self.frame)
         elif self._awaits_learner():
             self.overdue = True
@@ -142,29 +143,25 @@ class Bridge(Node):
     def _awaits_learner(self) -> bool:
         """A fast simulator slows down for the learner, though never to below real time."""
         now = time.monotonic()
-        driven = now - self.driven_at < WATCHDOG and not (self.answered and self.obeyed)
+        driven = now - self.driven_at < WATCHDOG and not self.obeyed
         return self.speed > 1 and driven and now - self.sensed_at < self.driver.period
 
     def _step_if_ready(self) -> None:
         # A standing or hand-driven robot is left to the timer, so that it keeps to real time.
-        ready = self.answered and self.obeyed and self.alone and not self.filter.stopped
+        ready = self.obeyed and self.alone and not self.filter.stopped
         if ready and (self.mode == Mode.LOCKSTEP or self.overdue):
             self._step()
 
     def _step(self) -> None:
         started, period = time.monotonic(), self._interval()
-        late = started - self.sensed_at > (1 + LATE) * period
-        if late or self.mode == Mode.LOCKSTEP:
+        if started > self.sensed_at + 1.5 * period or self.mode == Mode.LOCKSTEP:
             self.timer.reset()  # no short step to catch up
-        frame = self.filter.sense()
-        spoiled = not self.obeyed or (late and not self.driver.simulated)
-        if spoiled and self.frame and not (frame.fault or frame.reset):
-            frame = frame._replace(fault=Fault.OVERRIDDEN)
-        unheard = self.driven_at > -math.inf and not self.answered
+        frame = self.pacer.sense(self.obeyed)
+        unheard = self.driven_at > -math.inf and not self.answer
         if self.frame and self.frame.fault == Fault.REBOOTED and unheard:
             frame = frame._replace(fault=Fault.REBOOTED)  # the learner must not miss that
         self.frame, self.sensed_at = frame, started
-        self.answered = self.obeyed = self.overdue = False
+        self.answer, self.obeyed, self.overdue = None, False, False
         self._publish(frame)
         if self._interval() != period:
             self.timer.timer_period_ns = round(self._interval() * 1e9)
@@ -172,34 +169,43 @@ class Bridge(Node):
             self.telemetry.publish(self.filter.reading)
 
     def _publish(self, frame: Frame) -> None:
-        self.frames.publish(report_message(Report(self.id, self.mode, frame)))
-        self.published_at = time.monotonic()
+        self.frames.publish(numbers_message(*encode_report(Report(self.id, self.mode, frame))))
+
+    def _watch(self) -> None:
+        self.filter.watch()
+        self._follow_twists()
 
     def _on_answer(self, message: Float64MultiArray) -> None:
-        answer, frame = answer_from(message), self.frame
+        answer, frame = decode_answer(message.data), self.frame
         if not (answer and frame):
             return
-        if answer.number != frame.number or self.answered:
-            if answer.command == STOP and self.mode == Mode.RELAY:  # never too late for that
-                self._follow_learner(STOP)
-            return
-        self.answered = True
-        if answer.start:
-            self.filter.reset(answer.start)
-            self.obeyed = True
-        elif answer.command:
-            self.driven_at = time.monotonic()
-            if self.mode != Mode.VELOCITY:
-                self._follow_learner(answer.command)
-        self._step_if_ready()
+        if answer.twist:
+            self.senders.note_answer(answer.twist, time.monotonic())
+        if answer.number == frame.number and not self.answer:
+            self.answer = answer
+            if answer.start:
+                self.filter.reset(answer.start)
+                self.obeyed = True
+            elif answer.command:
+                self.driven_at = time.monotonic()
+                if self.mode != Mode.VELOCITY:
+                    self._follow_learner(answer.command)
+        elif answer.command == STOP and self.mode == Mode.RELAY:  # never too late for that
+            self._follow_learner(STOP)
+        self._follow_twists()
 
     def _on_velocity(self, message: Any) -> None:
-        command, from_learner = self.velocities.read(message)
-        if not from_learner:
-            self._follow_other(command)
-        elif self.mode == Mode.VELOCITY:
-            self._follow_learner(command)
-            self._step_if_ready()
+        self.senders.note_twist(self.velocities.read(message), time.monotonic())
+        self._follow_twists()
+
+    def _follow_twists(self) -> None:
+        answer_due = not self.answer and self.count_publishers(self.answers.topic_name) > 0
+        for command, from_learner in self.senders.sort(time.monotonic(), answer_due):
+            if not from_learner:
+                self._follow_other(command)
+            elif self.mode == Mode.VELOCITY:
+                self._follow_learner(command)
+        self._step_if_ready()
 
     def _on_wheel_speeds(self, message: Float64MultiArray) -> None:
         body, speeds = self.profile.body, message.data
@@ -214,9 +220,8 @@ class Bridge(Node):
 
     def _follow_learner(self, command: Command) -> None:
         if self.alone and self.driver.now() >= self.foreign_until:
-            prompt = time.monotonic() - self.published_at < LATE * self.driver.period
-            self.obeyed = prompt or self.driver.simulated
-            self.filter.command(command)
+            self.obeyed = self.answer is not None and command == self.answer.twist
+            self.pacer.command(command)
 
     def _follow_other(self, command: Command) -> None:
         if self.alone:
@@ -229,7 +234,7 @@ class Bridge(Node):
         response.success = True
         response.message = f"the emergency stop is {'latched' if request.data else 'released'}"
         try:
-            self.notes.write(stopped=request.data)
+            self.restart.write(stopped=request.data)
         except InputError as error:
             response.message += f", but a restart would forget that: {error}"
         self.get_logger().warning(response.message)

@@ -12,14 +12,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dfql_ros.errors import InputError, check_name, located
+from dfql_ros.errors import InputError, check_name
 from dfql_ros.files import config_folder
-from dfql_ros.nodes.notes import REFUSED, RUN_FOLDER, SUPERVISOR, Notes, run_notes
-from dfql_ros.nodes.sessions import bridge_session
+from dfql_ros.nodes.configs import bridge_config, robot_of
+from dfql_ros.nodes.restart_state import (
+    REFUSED,
+    RUN_FOLDER,
+    SUPERVISOR,
+    RestartState,
+    restart_state,
+)
 from dfql_ros.nodes.settings import NODE_SETTINGS, ROS_PARAMETERS, GraphSettings
 from dfql_ros.nodes.store import Store
 from dfql_ros.parameters import Parameter, build, parameters_of, read_parameter_file, values_of
-from dfql_ros.training.setup import Setup
+from dfql_ros.training.config import Setup
+from dfql_ros.training.make import make_agent, make_task
 
 #: A node that crashes so many times within so many seconds is not restarted.
 CRASHES, CRASH_WINDOW = 5, 60.0
@@ -48,7 +55,9 @@ class Graph:
         given = {name: value for name, value in given.items() if value != ""}
         own = build(GraphSettings, given)
         self.namespace = _namespace(own.namespace)
-        values = (_file_values(own.params_file, self.namespace) if own.params_file else {}) | given
+        values = given
+        if own.params_file:
+            values = read_parameter_file(own.params_file, NODE_SETTINGS, self.namespace) | given
         own = build(GraphSettings, values)
         for name in (*parameters_of(GraphSettings), *ROS_PARAMETERS):
             values.pop(name, None)
@@ -56,13 +65,13 @@ class Graph:
         for settings in (s for node in NODE_SETTINGS.values() for s in node):
             build(settings, values)
         if "learner" in names:
-            store = Store(values, self.namespace, Notes(None))
-            session = store.peek(values)
-            self.first_line = store.describe(session)
-            if session.saved:
+            store = Store(values, self.namespace, RestartState(None))
+            config = store.resolve(values)
+            self.first_line = store.describe(config, make_agent(config, make_task(config).spaces))
+            if config.saved:
                 values["rules"] = str(store.rules)  # from which the bridge takes its robot too
         else:
-            session = bridge_session(values)
+            robot_of(bridge_config(values))
             self.first_line = f"starting {own.nodes}; the learner runs elsewhere"
         self.rviz = self._rviz_command(own.use_sim_time) if own.rviz else None
 
@@ -72,7 +81,7 @@ class Graph:
         self.nodes = [
             GraphNode(
                 name,
-                f"{session.setup.backend}_bridge" if name == "bridge" else name,
+                f"{build(Setup, values).backend}_bridge" if name == "bridge" else name,
                 self._write_parameters(name, values, own.use_sim_time),
             )
             for name in dict.fromkeys(names)
@@ -86,7 +95,7 @@ class Graph:
         if status == REFUSED:
             self.status = REFUSED
             return False, f"the {name} cannot go on, for the reason above"
-        if name == "learner" and run_notes(name, self._folder.name).get("finished"):
+        if name == "learner" and restart_state(name, self._folder.name).get("finished"):
             self.status = 0
             return False, "the learner has made its steps"
         crashed = status > 0 or -status in (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL)
@@ -131,21 +140,3 @@ def _namespace(name: str) -> str:
             "not beginning with a digit"
         )
     return "/" + name.strip("/")
-
-
-def _file_values(path: str, namespace: str) -> dict[str, str]:
-    """Return a parameter file's values as one set, as the nodes must agree on the robot."""
-    sections = read_parameter_file(path, namespace)
-    values: dict[str, str] = {}
-    with located(path):
-        if not sections:
-            raise InputError(f"has no parameters for the namespace {namespace}; use /**")
-        if not sections.keys() & {"*", *NODE_SETTINGS}:  # other nodes may share the file
-            check_name("node", next(iter(sections)), NODE_SETTINGS)
-        for node in NODE_SETTINGS:
-            for name, value in sections.get(node, {}).items():
-                if values.setdefault(name, value) != value:
-                    raise InputError(
-                        f"{name}: is {values[name]} for one node, and {value} for {node}"
-                    )
-    return sections.get("*", {}) | values

@@ -35,12 +35,12 @@ class Inspector(Node):
         self.watch = Watch(self.get_namespace().rstrip("/"))
         self.page: LivePage | None = None
         self._controller: RuleFile | None = None
-        self._journal: dict[str, Any] | None = None
+        self._log: dict[str, Any] | None = None
 
     def start(self) -> None:
         self.page = LivePage(self.watch, self.settings(InspectorSettings).page_port)
         self._listen("learner/rule_base", self._take_controller, LATCHED)
-        self._listen("learner/journal", self._take_journal, 1)
+        self._listen("learner/journal", self._take_log, 1)
         self._listen("learner/step", lambda text: self.watch.note_step(Step(**json.loads(text))), 1)
         self._answer("inspector/rules", lambda record: write_rules(record.rule_base))
         self._answer("inspector/explain", self._explain)
@@ -73,15 +73,15 @@ class Inspector(Node):
     def _take_controller(self, text: str) -> None:
         controller = parse_rule_file(text, "the controller")
         if self._controller and self._controller.task != controller.task:
-            self._journal = None
-        self.watch.note_record(record_of(controller, self._journal))
+            self._log = None
+        self.watch.note_record(record_of(controller, self._log))
         self._controller = controller
 
-    def _take_journal(self, text: str) -> None:
-        journal = unpack(json.loads(text))
+    def _take_log(self, text: str) -> None:
+        log = unpack(json.loads(text))
         if self._controller:
-            self.watch.note_record(record_of(self._controller, journal))
-        self._journal = journal
+            self.watch.note_record(record_of(self._controller, log))
+        self._log = log
 
     def _answer(self, service: str, tell: Callable[[Record], str]) -> None:
         def respond(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:

@@ -15,9 +15,9 @@ from launch.actions import (
 from launch_ros.actions import Node
 
 from dfql_ros.errors import UserError, check_name
+from dfql_ros.nodes.configs import learner_parameter_names
 from dfql_ros.nodes.graph import Graph, GraphNode, arguments
-from dfql_ros.nodes.sessions import learners_parameters
-from dfql_ros.training.setup import SIM_PREFIX, TASK_PREFIX
+from dfql_ros.training.config import SIM_PREFIX, TASK_PREFIX
 from launch import LaunchDescription
 
 
@@ -40,7 +40,7 @@ def _description(parameter: Any) -> str:
 
 def _given(context: Any) -> dict[str, str]:
     """Return our launch configurations, among which may be those of a file that includes ours."""
-    known = [*arguments(), *learners_parameters()]
+    known = [*arguments(), *learner_parameter_names()]
     typed = [word.partition(":=")[0] for word in context.argv]
     given = {}
     for name, value in context.launch_configurations.items():

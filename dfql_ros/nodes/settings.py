@@ -43,7 +43,7 @@ class GraphSettings:
 
 #: ROS gives every node these, so `ros2 param dump` writes them.
 ROS_PARAMETERS = ("use_sim_time", "start_type_description_service")
-#: The settings of each node, by its name, beside those of a session.
+#: The settings of each node, by its name, beside those of a run.
 NODE_SETTINGS: dict[str, tuple[type, ...]] = {
     "bridge": (SharedSettings, BridgeSettings, ExternalSettings),
     "learner": (SharedSettings, LearnerSettings, SaveSettings),
@@ -52,6 +52,6 @@ NODE_SETTINGS: dict[str, tuple[type, ...]] = {
 
 
 def node_parameter_names() -> list[str]:
-    """Return the names that a parameter file may hold beside those of a session."""
+    """Return the names that a parameter file may hold beside those of a run."""
     classes = [settings for node in NODE_SETTINGS.values() for settings in node]
     return [*(name for settings in classes for name in parameters_of(settings)), *ROS_PARAMETERS]

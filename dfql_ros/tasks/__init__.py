@@ -1,15 +1,17 @@
-"""Robot behaviours and the classic control problems: state, reward and reflexes."""
+"""Robot behaviours and the classic control tasks: observations, rewards and reflexes."""
 
 import os
 import sys
+from collections.abc import Collection
 from pkgutil import resolve_name
 
 from dfql_ros.errors import InputError, check_name
 from dfql_ros.spaces import Variable
 from dfql_ros.tasks.behaviour import Behaviour
-from dfql_ros.tasks.problem import Problem
+from dfql_ros.tasks.checks import describe
+from dfql_ros.tasks.classic import ClassicEnv
 
-__all__ = ["BEHAVIOURS", "PROBLEMS", "Behaviour", "Problem", "names_module", "task_class"]
+__all__ = ["BEHAVIOURS", "CLASSIC_TASKS", "Behaviour", "names_module", "task_class"]
 
 BEHAVIOURS = {
     "wall_following": "wall_following:WallFollowing",
@@ -17,7 +19,7 @@ BEHAVIOURS = {
     "optimum_path": "optimum_path:OptimumPath",
     "goal_seeking": "goal_seeking:GoalSeeking",
 }
-PROBLEMS = {
+CLASSIC_TASKS = {
     "mountain_car": "mountain_car:MountainCar",
     "cart_centering": "cart_centering:CartCentering",
     "inverted_pendulum": "inverted_pendulum:InvertedPendulum",
@@ -29,10 +31,10 @@ def names_module(task: str) -> bool:
     return ":" in task.removeprefix("gym:")
 
 
-def task_class(name: str) -> type[Behaviour] | type[Problem]:
+def task_class(name: str) -> type[Behaviour] | type[ClassicEnv]:
     """Return a shipped task by its name, or a user's as `package.module:Class`."""
     if not names_module(name):
-        shipped = BEHAVIOURS | PROBLEMS
+        shipped = BEHAVIOURS | CLASSIC_TASKS
         check_name("task", name, [*shipped, "gym:ENV_ID", "package.module:Class"])
         name = f"{__name__}.{shipped[name]}"
     elif os.curdir not in sys.path:
@@ -41,12 +43,15 @@ def task_class(name: str) -> type[Behaviour] | type[Problem]:
         task = resolve_name(name)
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:
         raise InputError(f"task '{name}' cannot be imported: {error}") from None
-    if not (isinstance(task, type) and issubclass(task, Behaviour | Problem)):
+    except Exception as error:
+        raise InputError(f"task '{name}' cannot be imported: {describe(error)}") from error
+    if not (isinstance(task, type) and issubclass(task, Behaviour | ClassicEnv)):
         raise InputError(f"task '{name}' is not a subclass of dfql_ros.tasks.Behaviour")
     if missing := sorted(task.__abstractmethods__):
         raise InputError(f"task '{name}' must define {' and '.join(missing)}")
     if issubclass(task, Behaviour):
         for kind in ("inputs", "outputs"):
-            if not all(isinstance(item, Variable) for item in getattr(task, kind, [None])):
+            items = getattr(task, kind, None)
+            if not (isinstance(items, Collection) and all(isinstance(i, Variable) for i in items)):
                 raise InputError(f"task '{name}' must define `{kind}` as a sequence of Variable")
     return task

@@ -23,6 +23,13 @@ def proximity_input(name: str) -> Variable:
     return Variable(name, 0.0, 1.0, words=("far", "near"))
 
 
+class Move(NamedTuple):
+    """One step: its length, in ordinary steps of the robot, and its turn to the right, deg."""
+
+    length: float
+    turn: float
+
+
 class Senses(NamedTuple):
     """All that a behaviour knows: only what a real robot gives."""
 
@@ -32,13 +39,8 @@ class Senses(NamedTuple):
     pose: Pose
     #: The safety filter refused the move that led here.
     blocked: bool
-
-
-class Move(NamedTuple):
-    """One step: its length, in ordinary steps of the robot, and its turn to the right, deg."""
-
-    length: float
-    turn: float
+    #: What was really driven of that move: the filter shortens one that is too fast to be safe.
+    driven: Move = Move(0.0, 0.0)
 
 
 @dataclass
@@ -92,7 +94,7 @@ class Behaviour(Stateful, ABC):
 
     @abstractmethod
     def reward(self, before: Senses, action: Floats, after: Senses) -> float:
-        """Return the reward for an action."""
+        """Return the reward for an action, of which `after.driven` was carried out."""
 
     def move(self, action: Floats) -> Move:
         return Move(1.0, float(action[0]))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from dfql_ros.errors import InputError
 from dfql_ros.parameters import setting
 from dfql_ros.spaces import Variable
-from dfql_ros.tasks.cycles import PAPER_WEIGHT, CycleProblem, CycleSettings, clip
+from dfql_ros.tasks.classic import PAPER_WEIGHT, ClassicEnv, ClassicSettings, clip
 
 PERIOD, MASS = 0.02, 2.0
 ACTIONS = {
@@ -19,7 +19,7 @@ PARKED = 0.05
 
 
 @dataclass
-class CartCenteringSettings(CycleSettings):
+class CartCenteringSettings(ClassicSettings):
     actions: str = setting("F1", "The paper's set of actions.", choices=tuple(ACTIONS))
     limit: float = setting(3.0, "Limit of position and velocity; the paper has 3 and 10.", 1, 100)
     start: float = setting(3.0, "Distance from the centre at which a cycle starts, m.")
@@ -28,7 +28,7 @@ class CartCenteringSettings(CycleSettings):
     )
 
 
-class CartCentering(CycleProblem):
+class CartCentering(ClassicEnv):
     """Park a cart in the middle of a track, by equation 12. The track's ends stop it dead.
 
     Inputs: position, divided by `stretch`, and velocity, both within `limit`.

@@ -13,7 +13,7 @@ from dfql_ros.robots.geometry import Pose, wrap
 from dfql_ros.robots.profile import REFERENCE_STEP, Body
 from dfql_ros.spaces import Floats, Variable
 from dfql_ros.tasks.behaviour import Behaviour, BehaviourSettings, Move, Senses, proximity_input
-from dfql_ros.tasks.cycles import PAPER_WEIGHT, reward_setting
+from dfql_ros.tasks.classic import PAPER_WEIGHT, reward_setting
 
 FULL_POWER = 20.0
 POWERS = (-10, 0, 10, 20)

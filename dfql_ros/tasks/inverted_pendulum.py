@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from dfql_ros.parameters import setting
 from dfql_ros.spaces import Variable
-from dfql_ros.tasks.cycles import PAPER_WEIGHT, CycleProblem, CycleSettings
+from dfql_ros.tasks.classic import PAPER_WEIGHT, ClassicEnv, ClassicSettings
 
 PERIOD, GRAVITY = 0.02, 9.8
 POLE_MASS, TOTAL_MASS, HALF_LENGTH = 0.1, 1.1, 0.5
@@ -17,14 +17,14 @@ FALL_REWARD = -100.0
 
 
 @dataclass
-class InvertedPendulumSettings(CycleSettings):
+class InvertedPendulumSettings(ClassicSettings):
     episode_steps: int = setting(2000, "Steps after which a cycle is cut; the paper has 50,000.", 1)
     disturbance: float = setting(
         0.05, "Every input starts within this of 0. The paper's 0 needs no control.", 0, 0.2
     )
 
 
-class InvertedPendulum(CycleProblem):
+class InvertedPendulum(ClassicEnv):
     """Balance a pole on a cart, near the middle of a track, by equation 14 and Euler's method.
 
     Inputs: the pole's angle and angular velocity, and the cart's position and velocity.

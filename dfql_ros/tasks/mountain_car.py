@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from dfql_ros.parameters import setting
 from dfql_ros.spaces import Variable
-from dfql_ros.tasks.cycles import PAPER_WEIGHT, CycleProblem, CycleSettings, clip
+from dfql_ros.tasks.classic import PAPER_WEIGHT, ClassicEnv, ClassicSettings, clip
 
 WALL, VALLEY, GOAL, TOP_SPEED = -1.2, -0.5, 0.5, 0.07
 ACTIONS = {"A1": (-1, 0, 1), "A2": (-1, 0, 1), "A3": (-10, -5, -1, 0, 1, 5, 10)}
@@ -15,7 +15,7 @@ DEAD_BAND = 0.1
 
 
 @dataclass
-class MountainCarSettings(CycleSettings):
+class MountainCarSettings(ClassicSettings):
     actions: str = setting("A3", "The paper's set of actions.", choices=tuple(ACTIONS))
     starts: str = setting(
         "uniform",
@@ -24,7 +24,7 @@ class MountainCarSettings(CycleSettings):
     )
 
 
-class MountainCar(CycleProblem):
+class MountainCar(ClassicEnv):
     """Rock an underpowered car out of a valley, by Sutton and Barto's equations.
 
     Inputs: position, from -1.2 to 0.5, and velocity, within 0.07.

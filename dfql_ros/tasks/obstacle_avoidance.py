@@ -87,7 +87,7 @@ class ObstacleAvoidance(Behaviour):
             return 1.0 if retreated else -float(self.failed(after))
         if self.failed(after):
             return -1.0
-        speed, turn = self.move(action)
+        speed, turn = after.driven
         near = self.observe(before).tolist()
         lean = sum(near[3:]) - sum(near[:3])
         # Only steps with something in sight are paid, which would make it pay to circle a post.

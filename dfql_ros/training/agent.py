@@ -4,31 +4,33 @@ import numpy as np
 
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.learners.base import Learner
+from dfql_ros.learners.fixed import Random
 from dfql_ros.snapshots import Stateful
 from dfql_ros.spaces import Floats, StepResult
 from dfql_ros.training.episode_log import EpisodeLog
 
 
 class Agent(Stateful):
-    """Lets a learner learn from its own moves only, and keeps the journal.
+    """Lets a learner learn from its own moves only, and keeps the episode log.
 
     A step is `act`, then `update` while the robot moves, then `observe`.
     """
 
     persistent = {"held": "held", "holding": "holding", "td_error": "td_error"}
 
-    def __init__(self, learner: Learner, learning: bool) -> None:
+    def __init__(self, learner: Learner) -> None:
         self.learner = learner
-        self.journal = EpisodeLog(learner.spaces)
+        self.log = EpisodeLog(learner.spaces)
         self.td_error = 0.0
         self.decision: tuple[Floats, Floats, bool] | None = None
         # A failure is learned only once the robot has recovered from it. Until then it may
         # turn out that someone picked the robot up, which is no fault of the action.
         self.held = StepResult(np.empty(0))
         self.holding = False
+        #: The learner is in the middle of a change, so its state is not fit to be saved.
+        self.busy = False
         self._learning = True
         self._frozen: RuleBase | None = None
-        self.learning = learning
 
     @property
     def learning(self) -> bool:
@@ -39,13 +41,19 @@ class Agent(Stateful):
     def learning(self, learning: bool) -> None:
         if learning != self._learning:
             self._learning = learning
-            self._frozen = None if learning else self.learner.rule_base()
+            by_rules = not (learning or isinstance(self.learner, Random))
+            self._frozen = self.learner.rule_base() if by_rules else None
             self.interrupt()
+
+    @property
+    def can_act(self) -> bool:
+        """False while learning is off and there are no rules."""
+        return self._frozen is None or len(self._frozen) > 0
 
     @property
     def exploring(self) -> bool:
         """Whether the last action was not the controller's own."""
-        return not self._frozen and self.learner.exploring
+        return self._frozen is None and self.learner.exploring
 
     def interrupt(self) -> None:
         """Credit nothing to the move under way."""
@@ -56,23 +64,28 @@ class Agent(Stateful):
         """Return the action for this observation, or None where a reflex drives."""
         if result.reflex:
             return None
-        if self._frozen:
+        self.busy = True
+        if self._frozen is not None:
             action = self._frozen.infer(result.observation)[0]
         else:
             low, high = self.learner.spaces.output_range
             action = np.minimum(np.maximum(self.learner.act(result), low), high)
         self.decision = result.observation, action, self.exploring
+        self.busy = False
         return action
 
     def update(self) -> None:
         if self._learning:
+            self.busy = True
             self.learner.update()
+            self.busy = False
 
     def observe(self, result: StepResult) -> None:
-        self.journal.note_step(result)
+        self.busy = True
+        self.log.note_step(result)
         decision, self.decision = self.decision, None
         if result.credited and decision:
-            self.journal.note_decision(*decision, result)
+            self.log.note_decision(*decision, result)
             if result.failed and result.reflex and not result.ended:
                 self.held, self.holding = result._replace(motion=None), True
             else:
@@ -84,12 +97,15 @@ class Agent(Stateful):
             self._learn(self.held)
         if result.ended:
             self.end_episode()
+        self.busy = False
 
     def end_episode(self) -> None:
+        self.busy = True
         self.interrupt()
         if self._learning:
             self.learner.end_episode()
-        self.journal.end_episode(self.learner.rule_count)
+        self.log.end_episode(self.learner.rule_count)
+        self.busy = False
 
     def _learn(self, result: StepResult) -> None:
         if self._learning:

@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from dfql_ros.robots.floor import square_of
+from dfql_ros.robots.arena import Arena
+from dfql_ros.robots.floor import reachable_squares, square_of
 from dfql_ros.snapshots import Stateful
 from dfql_ros.spaces import Floats, Spaces, StepResult
 
 RECENT_STEPS = 2000
 
 
-class Recent(Stateful):
+class RingBuffer(Stateful):
     """The latest rows of a table, in constant memory."""
 
     persistent = {"ring": "ring", "count": "count"}
@@ -33,9 +34,9 @@ class Recent(Stateful):
 class EpisodeLog(Stateful):
     """An episode's record has null for what cannot be measured, never 0.
 
-    After every step, `trail` gets x, y and heading, and `states` the inputs. A row of `decisions`
-    is the state, action, reward and failure of a step that the learner chose, and the same row of
-    `exploring` is 1 if that action was not the controller's own.
+    After every step, `trail` gets x, y and heading, and `observations` the inputs. A row of
+    `decisions` is the observation, action, reward and failure of a step that the learner chose.
+    The same row of `exploring` is 1 if that action was not the controller's own.
     """
 
     persistent = {
@@ -43,7 +44,7 @@ class EpisodeLog(Stateful):
         "current": "current",
         "squares": "squares",
         "trail": "trail",
-        "states": "states",
+        "states": "observations",
         "decisions": "decisions",
         "exploring": "exploring",
     }
@@ -54,47 +55,52 @@ class EpisodeLog(Stateful):
         self.current = _new_episode()
         #: The floor squares visited, as keys; a dict keeps their order, which a set would not.
         self.squares: dict[str, None] = {}
-        self.trail = Recent(3)
-        self.states = Recent(len(spaces.inputs))
-        self.decisions = Recent(len(spaces.inputs) + len(spaces.outputs) + 2)
-        self.exploring = Recent(1)
+        self.trail = RingBuffer(3)
+        self.observations = RingBuffer(len(spaces.inputs))
+        self.decisions = RingBuffer(len(spaces.inputs) + len(spaces.outputs) + 2)
+        self.exploring = RingBuffer(1)
 
     @property
     def episodes(self) -> list[dict[str, Any]]:
         """The finished episodes, and the one under way unless it is empty."""
         return [*self.finished, self.current] if self.current["steps"] else list(self.finished)
 
-    def visited(self) -> set[tuple[int, int]]:
-        return {(int(x), int(y)) for x, y in map(str.split, self.squares)}
+    def coverage(self, arena: Arena, radius: float) -> float | None:
+        """Return the share of the reachable floor that was visited. It takes ground truth."""
+        if not self.steps or self.episodes[-1]["contacts"] is None:
+            return None
+        reachable = reachable_squares(arena, radius)
+        visited = {(int(x), int(y)) for x, y in map(str.split, self.squares)}
+        return len(reachable & visited) / len(reachable) if reachable else None
 
-    def note_step(self, outcome: StepResult) -> None:
+    def note_step(self, result: StepResult) -> None:
         episode = self.current
-        if not outcome.disturbed:
+        if not result.disturbed:
             self.steps += 1
             episode["steps"] += 1
-            self.states.next_row()[:] = outcome.observation
-        episode["success"] = outcome.success
-        if outcome.motion is None:
+            self.observations.next_row()[:] = result.observation
+        episode["success"] = result.success
+        if result.motion is None:
             return
-        x, y, heading, distance, contacts = outcome.motion
+        x, y, heading, distance, contacts = result.motion
         episode["distance"] = (episode["distance"] or 0.0) + distance
         if contacts is not None:
             episode["contacts"] = (episode["contacts"] or 0) + contacts
-        if not outcome.disturbed:
+        if not result.disturbed:
             self.trail.next_row()[:] = x, y, heading
             self.squares["{} {}".format(*square_of(x, y))] = None
 
     def note_decision(
-        self, state: Floats, action: Floats, exploring: bool, outcome: StepResult
+        self, observation: Floats, action: Floats, exploring: bool, result: StepResult
     ) -> None:
         episode = self.current
         episode["learner_steps"] += 1
-        episode["reward"] += outcome.reward
-        episode["failures"] += bool(outcome.failed)
+        episode["reward"] += result.reward
+        episode["failures"] += bool(result.failed)
         if episode["exploring_steps"] is not None:
             episode["exploring_steps"] += exploring
         self.exploring.next_row()[0] = exploring
-        row = [*state.tolist(), *action.tolist(), outcome.reward, outcome.failed]
+        row = [*observation.tolist(), *action.tolist(), result.reward, result.failed]
         self.decisions.next_row()[:] = row
 
     def end_episode(self, rules: int) -> None:

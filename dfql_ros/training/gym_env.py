@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
@@ -9,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dfql_ros.errors import InputError
+from dfql_ros.parameters import flatten
 from dfql_ros.spaces import Floats, StepResult
-from dfql_ros.tasks import BEHAVIOURS, Behaviour
+from dfql_ros.tasks import BEHAVIOURS
+from dfql_ros.tasks.env import Env
+from dfql_ros.training.config import resolve_env
 from dfql_ros.training.episode_log import EpisodeLog
-from dfql_ros.training.robot_world import RobotWorld
-from dfql_ros.training.run import open_world
-from dfql_ros.training.session import Session
+from dfql_ros.training.make import make_env, make_task
 
 Singles = NDArray[np.float32]
 
@@ -42,35 +44,35 @@ class BehaviourEnv(gymnasium.Env[Singles, Singles]):
     ) -> None:
         if render_mode is not None:
             raise TypeError("there is no render_mode")  # as gymnasium.make expects to be told
-        unguided = {"behaviour": behaviour, "learner": "random", "prior": "none"}
-        self._values = {**(parameters or {}), **setup, **unguided}
-        session = Session(self._values)
-        if not isinstance(session.task, Behaviour):
+        given = {**flatten(parameters or {}), **setup, "behaviour": behaviour, "prior": "none"}
+        self._config = resolve_env(given)
+        self._config.check_names(given)
+        if not self._config.robot:
             raise InputError(f"{behaviour} is not a robot behaviour")
-        self._spaces = session.spaces
-        self._restarts = session.setup.backend == "sim"
+        self._spaces = make_task(self._config).spaces
         low, high = self._spaces.input_range.astype(np.float32)
         self.observation_space = gymnasium.spaces.Box(low, high)
         self.action_space = gymnasium.spaces.Box(-1, 1, (len(self._spaces.outputs),))
         #: The episodes since the last seeded reset, as `dfql train` records them.
         self.journal = EpisodeLog(self._spaces)
-        self._world: RobotWorld | None = None
+        self._env: Env | None = None
         self._latest = StepResult(np.empty(0))
-        self._close_world: Callable[[], object] = lambda: None
+        self._close_env: Callable[[], object] = lambda: None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Singles, dict[str, Any]]:
         """Begin an episode. Without a seed, a behaviour that needs no resets drives on."""
         super().reset(seed=seed)
-        fresh = self._world is None or (seed is not None and self._restarts)
-        if fresh:
+        if self._env is None or (seed is not None and self._config.setup.backend == "sim"):
             self._open(int(self.np_random.integers(2**32)) if seed is None else seed)
         self.journal.end_episode(rules=0)
-        if fresh or self.world.pilot.behaviour.episodic:
-            self._latest = self.world.reset()
-        self.world.pilot.steps = 0
-        self._latest = self._latest._replace(terminated=False, truncated=False)
+        episode = self._opened.episode
+        if episode.running and not self._config.task_class.episodic:
+            episode.begin()
+            self._latest = self._latest._replace(terminated=False, truncated=False)
+        else:
+            self._latest = self._opened.reset()
         self._follow_reflexes()
         return self._observation(), {"steps": self.journal.steps}
 
@@ -81,42 +83,40 @@ class BehaviourEnv(gymnasium.Env[Singles, Singles]):
             raise InputError(f"expected an action of {len(low)} finite numbers, got {action}")
         wanted = low + (np.clip(wanted, -1, 1) + 1) / 2 * (high - low)
         # A move that the robot did not make is made again, so that no reward is given in error.
-        outcome = self._move(wanted)
-        while not (outcome.credited or outcome.ended):
-            outcome = self._move(wanted)
+        result = self._move(wanted)
+        while not (result.credited or result.ended):
+            result = self._move(wanted)
         self._follow_reflexes()
         last = self._latest
-        info = {"steps": self.journal.steps, "failed": bool(outcome.failed)}
+        info = {"steps": self.journal.steps, "failed": bool(result.failed)}
         if last.ended and last.success is not None:
             info["is_success"] = last.success
-        return self._observation(), outcome.reward, last.terminated, last.truncated, info
+        return self._observation(), result.reward, last.terminated, last.truncated, info
 
     def close(self) -> None:
-        self._close_world()
-        self._world = None
+        self._close_env()
+        self._env = None
 
     @property
-    def world(self) -> RobotWorld:
-        if self._world is None:
+    def _opened(self) -> Env:
+        if self._env is None:
             raise gymnasium.error.ResetNeeded("call reset() first")
-        return self._world
+        return self._env
 
     def _open(self, seed: int) -> None:
         self.close()
-        world = open_world(Session(self._values | {"seed": seed % 2**32}))
-        assert isinstance(world, RobotWorld)
-        self._world, self.journal = world, EpisodeLog(self._spaces)
+        config = replace(self._config, setup=replace(self._config.setup, seed=seed % 2**32))
+        self._env, self.journal = make_env(config, make_task(config)), EpisodeLog(self._spaces)
         # Few training scripts close their environment, and the robot must stop all the same.
-        self._close_world = weakref.finalize(self, world.close)
+        self._close_env = weakref.finalize(self, self._env.close)
 
     def _move(self, action: Floats | None) -> StepResult:
-        state = self._latest.observation
-        self.world.move(action)
-        outcome = self._latest = self.world.outcome()
-        self.journal.note_step(outcome)
-        if outcome.credited and action is not None:
-            self.journal.note_decision(state, action, False, outcome)
-        return outcome
+        observation, result = self._latest.observation, self._opened.step(action)
+        self.journal.note_step(result)
+        if result.credited and action is not None:
+            self.journal.note_decision(observation, action, False, result)
+        self._latest = result
+        return result
 
     def _follow_reflexes(self) -> None:
         while self._latest.reflex and not self._latest.ended:

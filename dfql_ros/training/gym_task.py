@@ -1,18 +1,20 @@
 """A Gymnasium environment as one of our tasks: `gym:ENV_ID`."""
 
 import itertools
-import math
 import os
+import re
 import sys
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from dfql_ros.documents import as_number
 from dfql_ros.errors import InputError, import_extra, located
-from dfql_ros.parameters import NoSettings, setting
+from dfql_ros.parameters import setting
 from dfql_ros.spaces import MAX_INPUTS, Floats, Spaces, StepResult, Variable
-from dfql_ros.tasks.problem import Problem
+from dfql_ros.tasks import checks
+from dfql_ros.tasks.env import Env, Episode, Work
 
 gymnasium = import_extra("gymnasium", "gym")
 
@@ -30,54 +32,89 @@ INPUT_NAMES = {
 
 
 @dataclass
-class GymSettings(NoSettings):
+class GymSettings:
+    inputs: str = setting("", "A name for each input, with commas between them.")
+    actions: str = setting("", "A name for each of an action's numbers, or each Discrete action.")
+    episode_steps: int = setting(0, "Steps in an episode, at most; 0 is the environment's limit.")
+    arguments: str = setting("", "Numbers and switches for `gymnasium.make`: g=3.7, windy=true.")
     action_levels: int = setting(5, "Values of a continuous action that rules choose among.", 2, 99)
     unbounded_range: float = setting(
         3.0, "An input with no bounds is first taken to reach at least this far from 0.", 1e-6
     )
 
 
-class GymTask(Problem):
+class GymTask(Env):
     """An environment with a vector for an observation, and discrete or bounded actions.
 
     Its state cannot be saved, so every episode gets a seed of its own: a run that stopped between
-    two episodes resumes exactly, and any other begins a new episode.
+    two episodes resumes exactly, and any other begins a new episode. An `instance` is used in
+    place of a new environment, and stays its caller's.
     """
 
     settings: GymSettings
+    persistent = {"rng": "rng"}
 
-    def __init__(self, env_id: str, settings: GymSettings, rng: np.random.Generator) -> None:
-        super().__init__(settings, rng)
-        self.name = f"gym:{env_id}"
-        with located(self.name):
-            self.env = _make(env_id)
+    def __init__(
+        self, name: str, settings: GymSettings, rng: np.random.Generator, instance: Any = None
+    ) -> None:
+        self.settings, self.rng, self.episode = settings, rng, Episode()
+        self._borrowed = instance is not None
+        with located(name):
+            self.env = instance if self._borrowed else _make(name.removeprefix("gym:"), settings)
             self.spaces = self._spaces(self._inputs())
 
-    def reset(self) -> StepResult:
-        self.resumable = False
-        observation, _ = self.env.reset(seed=int(self.rng.integers(2**31)))
-        return StepResult(self._state(observation, 0.0))
+    @property
+    def resumable(self) -> bool:
+        return self.episode.needs_reset
 
-    def step(self, action: Floats) -> StepResult:
-        observation, reward, terminated, truncated, info = self.env.step(self.spaces.encode(action))
-        self.resumable = bool(terminated or truncated)
-        success = info.get("is_success") if self.resumable else None
-        return StepResult(
-            self._state(observation, reward),
-            float(reward),
-            terminated=bool(terminated),
-            truncated=bool(truncated and not terminated),
-            success=None if success is None else bool(success),
-        )
+    def reset(self) -> StepResult:
+        self.episode.begin()
+        return StepResult(self._first_observation(int(self.rng.integers(2**31))))
+
+    def step(self, action: Floats | None, meanwhile: Work = lambda: None) -> StepResult:
+        assert action is not None  # only robots have reflexes
+        meanwhile()
+        self.episode.count_step()
+        result = checks.call(self.env, "step", self._step_result, self.spaces.encode(action))
+        if result.ended:
+            self.episode.end()
+        return result
+
+    def pause(self) -> None:
+        if self._borrowed:  # its owner may use it meanwhile
+            self.episode.abandon()
 
     def close(self) -> None:
-        self.env.close()
+        if not self._borrowed:
+            self.env.close()
 
-    def _state(self, observation: Any, reward: float) -> Floats:
-        state = np.array(observation, dtype=float).ravel()
-        if not math.isfinite(reward + sum(state.tolist())):
-            raise InputError(f"{self.name}: gave a number that is not finite: {reward}, {state}")
-        return state
+    def _first_observation(self, seed: int) -> Floats:
+        def check(value: Any) -> Floats:
+            if not (isinstance(value, tuple) and len(value) == 2):
+                raise InputError("expected (observation, info)")
+            return self._observation(value[0])
+
+        return checks.call(self.env, "reset", check, seed=seed)
+
+    def _observation(self, value: Any) -> Floats:
+        count = self.env.observation_space.low.size
+        return checks.numbers(value, count, f"an observation of {count} numbers")
+
+    def _step_result(self, value: Any) -> StepResult:
+        if not (isinstance(value, tuple | list) and len(value) == 5 and isinstance(value[4], dict)):
+            raise InputError("expected (observation, reward, terminated, truncated, info)")
+        observation, reward, terminated, truncated, info = value
+        terminated = checks.flag(terminated)
+        timed_out = 0 < self.settings.episode_steps <= self.episode.steps
+        truncated = not terminated and (checks.flag(truncated) or timed_out)
+        success = info.get("is_success") if terminated or truncated else None
+        return StepResult(
+            self._observation(observation),
+            checks.number(reward),
+            terminated=terminated,
+            truncated=truncated,
+            success=None if success is None else checks.flag(success),
+        )
 
     def _inputs(self) -> tuple[Variable, ...]:
         space = self.env.observation_space
@@ -90,11 +127,13 @@ class GymTask(Problem):
         has_low, has_high = low > -NO_BOUND, high < NO_BOUND
         if not (has_low & has_high).all():
             # Resets show the scale at no cost in steps. Their seeds are fixed, so every run agrees.
-            starts = [self._state(self.env.reset(seed=seed)[0], 0.0) for seed in range(10)]
+            starts = [self._first_observation(seed) for seed in range(10)]
             reach = np.maximum(2 * np.abs(starts).max(axis=0), self.settings.unbounded_range)
             low, high = np.where(has_low, low, -reach), np.where(has_high, high, reach)
         high = np.where(high > low, high, low + 1)  # an input that never changes
-        names = INPUT_NAMES.get(self.env.spec.name, "").split()
+        spec = self.env.unwrapped.spec
+        known = INPUT_NAMES.get(spec.name, "").split() if spec else []
+        names = _names("inputs", self.settings.inputs, len(low)) or known
         if len(names) != len(low):
             names = [f"input_{index}" for index in range(len(low))]
         bounded = (has_low & has_high).tolist()
@@ -119,9 +158,14 @@ class GymTask(Problem):
                 "expected Discrete, MultiDiscrete, MultiBinary or a Box with finite bounds"
             )
         low, high = np.ravel(low).astype(float), np.ravel(high).astype(float)
+        choices = [int(space.n)] if isinstance(space, kinds.Discrete) else []
+        names = _names("actions", self.settings.actions, len(low), *choices)
+        labels = tuple(names) if len(names) > len(low) else ()
+        if len(names) != len(low):
+            names = ["action"] if len(low) == 1 else [f"action_{i}" for i in range(len(low))]
         outputs = tuple(
-            Variable("action" if len(low) == 1 else f"action_{index}", *bounds)
-            for index, bounds in enumerate(zip(low.tolist(), high.tolist(), strict=True))
+            Variable(name, least, most, labels=labels)
+            for name, least, most in zip(names, low.tolist(), high.tolist(), strict=True)
         )
         discrete = space.dtype.kind != "f"
         actions = _every_action(low, high) if discrete else self._spread_actions(low, high)
@@ -143,13 +187,57 @@ def _every_action(low: Floats, high: Floats) -> Floats:
     return np.array(list(itertools.product(*map(np.arange, low, high + 1))))
 
 
-def _make(env_id: str) -> Any:
+def describe_instance(env: Any) -> dict[str, Any]:
+    """Return the parameters that make an environment again, or else a name that makes none."""
+    if not isinstance(env, gymnasium.Env):
+        raise InputError(f"expected a task's name or one gymnasium.Env, got {type(env).__name__}")
+    spec = env.spec
+    arguments = {k: v for k, v in spec.kwargs.items() if k != "render_mode"} if spec else {}
+    plain = all(
+        isinstance(value, int | float) and np.isfinite(value) for value in arguments.values()
+    )
+    if not (spec and plain) or spec.additional_wrappers:
+        return {"behaviour": f"gym:<{type(env.unwrapped).__name__}>"}
+    return {
+        "behaviour": f"gym:{spec.id}",
+        "task.arguments": ", ".join(f"{name}={value}" for name, value in arguments.items()),
+        "task.episode_steps": spec.max_episode_steps or 0,
+    }
+
+
+def _names(kind: str, text: str, *counts: int) -> list[str]:
+    names = [name.strip(" '\"") for name in text.strip(" []").split(",") if name.strip()]
+    if names and len(names) not in counts:
+        expected = " or ".join(map(str, counts))
+        raise InputError(f"task.{kind}: expected {expected} names, got {len(names)}")
+    if len({name.lower() for name in names}) < len(names):
+        raise InputError(f"task.{kind}: a name is given twice")
+    return names
+
+
+def _make(env_id: str, settings: GymSettings) -> Any:
+    if env_id.startswith("<"):
+        raise InputError("it was built in Python; give the environment, or name one with --task")
     if ":" in env_id and os.curdir not in sys.path:
         sys.path.append(os.curdir)  # a user's module, as `python -m` would find it
+    with located("task.arguments"):
+        pairs = map(_argument, filter(str.strip, settings.arguments.split(",")))
+        arguments = {"max_episode_steps": settings.episode_steps or None, **dict(pairs)}
     try:
-        return gymnasium.make(env_id, disable_env_checker=True)
+        return gymnasium.make(env_id, disable_env_checker=True, **arguments)
     except (gymnasium.error.Error, ImportError, ValueError, TypeError) as error:
         raise InputError(str(error)) from None
+    except Exception as error:
+        raise InputError(f"cannot be made: {checks.describe(error)}") from error
+
+
+def _argument(text: str) -> tuple[str, float]:
+    """Text is no argument, as it could name a module or a port, and a rule file never does."""
+    name, _, value = (part.strip() for part in text.partition("="))
+    if value.lower() in ("true", "false"):
+        return name, value.lower() == "true"
+    with located(name):
+        return name, int(value) if re.fullmatch(r"-?\d{1,18}", value) else as_number(value)
 
 
 def _describe(space: Any) -> str:

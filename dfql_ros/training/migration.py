@@ -1,5 +1,6 @@
 """From rule-file format 1 to 2. A learner takes over its own state, in `Learner.upgrade`."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def upgrade_resume(resume: dict[str, Any]) -> dict[str, Any]:
         "learner": {"version": 1, "state": learner},
         "agent": agent,
         "log": _upgrade_log(log),
-        "env": resume.get("world"),
+        "env": _upgrade_env(resume["world"]) if resume.get("world") else None,
     }
 
 
@@ -35,3 +36,11 @@ def _upgrade_log(log: dict[str, Any]) -> dict[str, Any]:
         | (unknown if log["current"]["steps"] else {"exploring_steps": 0}),
         "exploring": decisions | {"ring": np.zeros_like(decisions["ring"][:, :1])},
     }
+
+
+def _upgrade_env(world: dict[str, Any]) -> dict[str, Any]:
+    """The episode's state was spread over the run, and the pilot or the task."""
+    state = copy.deepcopy(world["world"])
+    owner = state.get("pilot", state)
+    owner["episode"] = {"steps": owner.get("steps", 0), "needs_reset": world["wants_reset"]}
+    return {"state": state, "result": world["observation"]}

@@ -6,12 +6,12 @@ from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.fuzzy.text_reader import read_rules
 from dfql_ros.fuzzy.text_writer import write_rules
 from dfql_ros.spaces import Spaces
-from dfql_ros.training.rule_file import MAX_SIZE, parse_rule_file
+from dfql_ros.training.rule_file import MAX_SIZE, is_json, parse_rule_file
 
 
 def load_prior(name_or_path: str, spaces: Spaces) -> RuleBase:
     text = read_text(find_file("prior", name_or_path), MAX_SIZE)
-    if not text.lstrip().startswith("{"):
+    if not (text.strip() and is_json(text)):
         with located(name_or_path):
             return read_rules(text, spaces)
     saved = parse_rule_file(text, name_or_path)

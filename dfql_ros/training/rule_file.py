@@ -37,6 +37,13 @@ class RuleFile:
     def task(self) -> str:
         return str(self.parameters["behaviour"])
 
+    @cached_property
+    def prior(self) -> RuleBase | None:
+        """The rules that its learning began with."""
+        with self.reading():
+            data = self.resume and self.state("prior")
+            return RuleBase.from_data(data) if data else None
+
     def state(self, *keys: str) -> Any:
         """Return a part of `resume`, with its arrays unpacked. Use it within `reading`."""
         part: Any = self._unpacked
@@ -72,6 +79,11 @@ class RuleFile:
 
 def read_rule_file(path: str | Path) -> RuleFile:
     return parse_rule_file(read_text(path, MAX_SIZE), str(path))
+
+
+def is_json(text: str) -> bool:
+    """Whether this is a rule file, perhaps a damaged one, and not rules as text."""
+    return text.lstrip()[:1] in ("{", "[", "")
 
 
 def parse_rule_file(text: str, path: str) -> RuleFile:

@@ -7,17 +7,49 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from dfql_ros.errors import InputError
-from dfql_ros.files import check_writable, keep_backup, user_path, write_atomically
+from dfql_ros.files import check_writable, keep_backup, read_text, user_path, write_atomically
 from dfql_ros.parameters import setting
-from dfql_ros.training.rule_file import MAX_SIZE, RuleFile
+from dfql_ros.training.rule_file import MAX_SIZE, RuleFile, is_json
 
 
 @dataclass
 class SaveSettings:
     save_interval: float = setting(10.0, "Longest time between saves of the rule file, s.", 0.01)
+
+
+def check_saving(path: str | Path, resumed_from: str | Path | None) -> None:
+    """Refuse a path that a `Saver` must not write, and change nothing."""
+    check_writable(path)
+    target = user_path(path).resolve()
+    if _lock_path(path).exists():
+        _lock(path).release()
+    if target.exists() and not (resumed_from and user_path(resumed_from).resolve() == target):
+        raise InputError(
+            f"{path}: exists, and this run did not resume from it; "
+            "resume from it, or save under another name"
+        )
+    if target.exists() and not is_json(read_text(path, MAX_SIZE)):
+        raise InputError(f"{path}: is text, which is never overwritten; save under another name")
+
+
+def _lock_path(path: str | Path) -> Path:
+    target = user_path(path).resolve()
+    return target.with_name(f".{target.name}.lock")
+
+
+def _lock(path: str | Path) -> BaseFileLock:
+    lock = FileLock(_lock_path(path))
+    try:
+        _lock_path(path).parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"{path}: another learner is using this file") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+    return lock
 
 
 class Saver:
@@ -26,36 +58,31 @@ class Saver:
     Make it before that file is read, so that nobody else writes it in between.
     """
 
-    def __init__(self, path: str | Path, resumed_from: str | Path | None, interval: float) -> None:
+    def __init__(
+        self,
+        path: str | Path,
+        resumed_from: str | Path | None,
+        interval: float = SaveSettings.save_interval,
+    ) -> None:
         self.path = user_path(path).resolve()
         self.interval = interval
-        check_writable(path)
+        check_saving(path, resumed_from)
         self._thread = ThreadPoolExecutor(max_workers=1)
-        self._lock = FileLock(self.path.with_name(f".{self.path.name}.lock"))
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire(timeout=0)
-        except Timeout:
-            raise InputError(f"{path}: another learner is using this file") from None
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+        self._lock = _lock(path)
         self.needs_backup = self.path.exists()
-        resumed = resumed_from and user_path(resumed_from).resolve() == self.path
-        if self.needs_backup and not resumed:
-            self.close()
-            raise InputError(
-                f"{path}: exists, and this run did not resume from it; "
-                "resume from it, or save under another name"
-            )
         self._writing: Future[None] | None = None
         self._due = 0.0
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due and (not self._writing or self._writing.done())
 
     def save_if_due(self, capture: Callable[[], RuleFile]) -> None:
         """Start a save in the background if it is time. Raises what the last one met."""
         if self._writing and self._writing.done():
             finished, self._writing = self._writing, None
             finished.result()
-        if not self._writing and time.monotonic() >= self._due:
+        if self.is_due:
             self.start_saving(capture())
 
     def start_saving(self, content: RuleFile) -> "Future[None]":

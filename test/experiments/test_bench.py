@@ -5,6 +5,7 @@ import pytest
 
 from dfql_ros.errors import UserError
 from dfql_ros.experiments.bench import Bench, Claim, clearly_less, confidence_band
+from dfql_ros.experiments.results_folder import ResultsFolder
 from dfql_ros.experiments.thesis import avoidance, paths, walls
 
 
@@ -12,6 +13,7 @@ def rows(path):
     return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
 
 
+@pytest.mark.slow
 def test_a_miniature_thesis_bench_writes_claims_plots_and_data(dfql, tmp_path, monkeypatch):
     for module, steps in ((walls, 10), (paths, 2)):
         monkeypatch.setitem(module.TASK, "task.episode_steps", steps)
@@ -36,13 +38,15 @@ def test_laps_count_clockwise_rounds_of_the_room():
 
 def test_a_claim_that_fails_is_marked_with_its_reason(tmp_path):
     claims = [Claim("1", "a", "b", True, "unused"), Claim("2", "c", "d", False, "too noisy")]
-    lines = Bench(tmp_path, [0]).write_claims(claims).splitlines()
+    lines = Bench(ResultsFolder(tmp_path), [0]).write_claims(claims).splitlines()
     assert lines[2:] == ["| 1 | a | b | yes |", "| 2 | c | d | **no**: too noisy |"]
 
 
 def test_a_run_that_fails_stops_the_bench_by_name(tmp_path):
     with pytest.raises(UserError, match=r"nowhere.*failed"):
-        Bench(tmp_path, [0], jobs=1).run(walls.follow, {"a": {"episodes": 1, "arena": "nowhere"}})
+        Bench(ResultsFolder(tmp_path), [0], jobs=1).run(
+            walls.follow, {"a": {"episodes": 1, "arena": "nowhere"}}
+        )
 
 
 def test_the_band_is_about_two_standard_errors_either_way():

@@ -6,16 +6,17 @@ import pytest
 from dfql_ros.experiments.hnfp import scoring, studies
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.fuzzy.sets import FuzzySet
+from dfql_ros.training.config import resolve
 from dfql_ros.training.rule_file import RuleFile
-from dfql_ros.training.session import Session
+from dfql_ros.training.run import Run
 
 
 @pytest.mark.parametrize(("consequents", "reached"), [([[0, 20], [20, 0]], 5), ([[5, 20]] * 2, 0)])
 def test_steering_at_the_goal_scores_and_circling_does_not(consequents, reached):
-    session = Session({"behaviour": "goal_seeking", "arena": "square", "learner": "rl_hnfp"})
+    run = Run(resolve({"behaviour": "goal_seeking", "arena": "square", "learner": "rl_hnfp"}))
     sets = tuple(FuzzySet(1, shape, (0.0, 10.0)) for shape in ("falling", "rising"))
-    rules = RuleBase(session.spaces, sets, ((0,), (1,)), np.array(consequents, dtype=float))
-    controller = RuleFile("", rules, session.parameters(), session.controller().documents)
+    rules = RuleBase(run.env.spaces, sets, ((0,), (1,)), np.array(consequents, dtype=float))
+    controller = RuleFile("", rules, run.config.parameters(), run.config.documents())
     assert scoring.seek_goals(controller, {"seed": 100}, starts=5)["score"] == reached
 
 

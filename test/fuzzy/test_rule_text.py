@@ -29,8 +29,9 @@ from dfql_ros.fuzzy.text_reader import read_rules
 from dfql_ros.fuzzy.text_writer import write_rules, write_top
 from dfql_ros.fuzzy.words import tokens
 from dfql_ros.spaces import Spaces, Variable
+from dfql_ros.training.config import resolve
 from dfql_ros.training.priors import load_prior
-from dfql_ros.training.session import Session
+from dfql_ros.training.run import Run
 
 SETS = """\
 SET left is far: gaussian, centre 0, width 0.3
@@ -292,7 +293,7 @@ def test_discrete_actions_are_never_blended():
 
 
 def test_the_shipped_prior_is_table_5_1():
-    prior = load_prior("wall_following", Session({"learner": "fixed"}).spaces)
+    prior = load_prior("wall_following", Run(resolve({"learner": "fixed"})).env.spaces)
     table = [30, 30, 30, 15, 30, 15, 15, 15, 30, 15, 0, 0, 30, -15, -15, -15]
     assert prior.consequents.ravel().tolist() == table
     assert Wording(prior).conditions(prior.rules[1]) == (

@@ -7,10 +7,10 @@ import pytest
 
 from dfql_ros.errors import InputError
 from dfql_ros.learners import LEARNERS, PRESETS
-from dfql_ros.tasks import BEHAVIOURS, PROBLEMS
+from dfql_ros.tasks import BEHAVIOURS, CLASSIC_TASKS
+from dfql_ros.training.config import resolve
 from dfql_ros.training.rule_file import parse_rule_file
 from dfql_ros.training.run import Run, train
-from dfql_ros.training.session import Session
 
 STEPS = 130
 WITH_TWO_PRESETS = ("dfql", "rl_hnfp", "rl_hnfb")
@@ -21,27 +21,27 @@ VARIANTS = [
 ]
 
 
-@pytest.mark.parametrize("task", [*BEHAVIOURS, *PROBLEMS])
+@pytest.mark.parametrize("task", [*BEHAVIOURS, *CLASSIC_TASKS])
 @pytest.mark.parametrize(("learner", "preset"), VARIANTS)
 def test_a_run_is_deterministic_finite_and_resumes_exactly(learner, preset, task):
     values = {"behaviour": task, "learner": learner, "preset": preset, "seed": 100}
     if learner == "fixed" and task != "wall_following":
         with pytest.raises(InputError, match="no rules to drive by"):
-            Session(values)
+            Run(resolve(values))
         return
     straight = train(values, steps=2 * STEPS)
     halfway = parse_rule_file(train(values, steps=STEPS).capture().to_text(), "halfway.json")
-    resumed = Run(Session({}, halfway)).advance(steps=STEPS)
+    resumed = Run(resolve({}, halfway)).advance(steps=STEPS)
 
     text = straight.capture().to_text()
     is_the_same = resumed.capture().to_text() == text  # too long for a useful diff
-    assert resumed.journal.episodes == straight.journal.episodes
+    assert resumed.log.episodes == straight.log.episodes
     assert is_the_same
-    assert sum(episode["steps"] for episode in straight.journal.episodes) == 2 * STEPS
-    assert all(math.isfinite(episode["reward"]) for episode in straight.journal.episodes)
-    assert not any(episode["contacts"] for episode in straight.journal.episodes)
+    assert sum(episode["steps"] for episode in straight.log.episodes) == 2 * STEPS
+    assert all(math.isfinite(episode["reward"]) for episode in straight.log.episodes)
+    assert not any(episode["contacts"] for episode in straight.log.episodes)
     if learner != "random":
-        spaces = straight.session.spaces
+        spaces = straight.env.spaces
         action = parse_rule_file(text, "end.json").rule_base.predict(spaces.input_range.mean(0))
         assert np.all((spaces.output_range[0] <= action) & (action <= spaces.output_range[1]))
 
@@ -64,5 +64,5 @@ def test_a_step_is_marked_as_exploring_unless_it_is_the_controllers_own(learner,
     unmarked = [is_own for exploring, is_own in marks if not exploring]
     assert 0 < len(unmarked) < len(marks)
     assert np.mean(unmarked) > 0.9  # a rule base has soft edges where a table has hard ones
-    counted = sum(episode["exploring_steps"] for episode in run.journal.episodes)
-    assert counted == run.journal.exploring.rows().sum() > 0
+    counted = sum(episode["exploring_steps"] for episode in run.log.episodes)
+    assert counted == run.log.exploring.rows().sum() > 0

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from dfql_ros.episodes import failure_rate
 from dfql_ros.fuzzy.gaussians import Grid, GrowingGaussians, RadialUnits
 from dfql_ros.learners.caql import Caql
 from dfql_ros.learners.dfql import Dfql
@@ -16,8 +17,8 @@ from dfql_ros.learners.q_kohon import QKohon
 from dfql_ros.learners.q_table import QTable
 from dfql_ros.parameters import settings_class
 from dfql_ros.spaces import Spaces, StepResult, Variable
-from dfql_ros.training.run import failure_rate, train
-from dfql_ros.training.session import Session
+from dfql_ros.training.config import resolve
+from dfql_ros.training.run import Run, train
 
 UNIT = st.floats(0, 1)
 
@@ -118,7 +119,7 @@ def test_noise_reaches_only_actions_within_its_share_of_the_range():
 
 @pytest.mark.parametrize("episodes", [0, 30])
 def test_epsilon_on_the_optimum_path_is_two_over_ten_plus_the_episodes(episodes):
-    learner = Session({"behaviour": "optimum_path", "preset": "paper"}).agent.learner
+    learner = Run(resolve({"behaviour": "optimum_path", "preset": "paper"})).agent.learner
     for _ in range(episodes):
         learner.end_episode()
     elected = learner.elect(np.tile([1.0, 0, 0, 0, 0], (40_000, 1)))
@@ -196,7 +197,7 @@ def test_advice_drives_near_a_new_rule_until_the_episode_ends():
 
 @pytest.mark.parametrize("learner", ["dfql", "fql"])
 def test_a_prior_starts_as_the_greedy_choice(learner):
-    started = Session({"learner": learner, "preset": "paper"}).agent.learner
+    started = Run(resolve({"learner": learner, "preset": "paper"})).agent.learner
     ordered = np.sort(started.q)
     assert (ordered[:, -1] == 3).all()  # 5.1.2
     assert 0 <= ordered[:, 0].min() < ordered[:, -2].max() <= 1.5
@@ -206,13 +207,13 @@ def test_a_prior_starts_as_the_greedy_choice(learner):
 
 
 def test_a_rule_that_grows_later_starts_with_what_the_prior_does_there():
-    learner = Session({"preset": "paper"}).agent.learner
+    learner = Run(resolve({"preset": "paper"})).agent.learner
     learner.act(at(0.5, 0.5, 0.5, 0.5))  # all 16 rules are equally strong: 225 / 16 degrees
     assert learner.rule_base().rule_actions()[16:].tolist() == [[15]]
 
 
 def test_three_sets_an_input_make_81_rules():
-    assert Session({"learner": "fql", "sets": 3}).agent.learner.rule_count == 81
+    assert Run(resolve({"learner": "fql", "sets": 3})).agent.learner.rule_count == 81
 
 
 def test_caql_draws_the_best_action_to_its_neighbours():
@@ -250,7 +251,7 @@ def test_the_rule_base_does_what_the_learner_does_without_exploring(learner):
     greedy, rules = run.agent.learner, run.agent.learner.rule_base()
     greedy.settings.exploration, greedy.settings.max_rules = 0.0, 1
     agreed = []
-    for state in run.journal.decisions.rows()[-200:, :4]:
+    for state in run.log.decisions.rows()[-200:, :4]:
         greedy.interrupt()
         agreed.append(math.isclose(*greedy.act(at(*state)), *rules.predict(state), abs_tol=1e-3))
     assert np.mean(agreed) >= (0.95 if learner == "q_kohon" else 1.0)
@@ -259,7 +260,7 @@ def test_the_rule_base_does_what_the_learner_does_without_exploring(learner):
 def test_published_dfql_learns_to_avoid_obstacles():
     values = {"behaviour": "obstacle_avoidance", "preset": "paper", "seed": 100}
     learned, at_random = (
-        failure_rate(train(values | {"learner": learner}, episodes=3).journal.finished[1:])
+        failure_rate(train(values | {"learner": learner}, episodes=3).log.finished[1:])
         for learner in ("dfql", "random")
     )
     assert learned < at_random / 2

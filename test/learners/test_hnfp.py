@@ -4,15 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dfql_ros.episodes import failure_rate
 from dfql_ros.learners.hnfp import fitting
 from dfql_ros.learners.hnfp.default import Hnfp, HnfpSettings
 from dfql_ros.learners.hnfp.paper import PaperHnfb, PaperHnfp, PaperSettings
 from dfql_ros.learners.hnfp.replay import NO_ACTION, Replay
 from dfql_ros.learners.tile_sarsa import TileSarsa, TileSarsaSettings
 from dfql_ros.spaces import Spaces, StepResult, Variable
+from dfql_ros.training.config import resolve
 from dfql_ros.training.rule_file import parse_rule_file
-from dfql_ros.training.run import Run, evaluate, failure_rate, train
-from dfql_ros.training.session import Session
+from dfql_ros.training.run import Run, evaluate, train
 
 
 def make(kind, settings, inputs=1, bounded=True):
@@ -121,7 +122,7 @@ class TestDefault:
     def test_a_resume_is_exact_while_the_tree_grows_and_the_replay_wraps(self, learner):
         values = {"behaviour": "goal_seeking", "learner": learner, "memory": 400}
         halfway = parse_rule_file(train(values, steps=555).capture().to_text(), "halfway.json")
-        resumed = Run(Session({}, halfway)).advance(steps=345)
+        resumed = Run(resolve({}, halfway)).advance(steps=345)
         is_the_same = resumed.capture().to_text() == train(values, steps=900).capture().to_text()
         assert is_the_same
         assert resumed.agent.learner.rule_count > len(halfway.rule_base)
@@ -148,13 +149,13 @@ class TestDefault:
 
     def test_it_learns_the_mountain_car_in_100_cycles(self):
         values = {"behaviour": "mountain_car", "learner": "rl_hnfp", "seed": 100}
-        test = evaluate(train(values, episodes=100).session.controller(), {"seed": 1}, episodes=60)
-        assert test.journal.steps / 60 < 80
+        test = evaluate(train(values, episodes=100).controller(), {"seed": 1}, episodes=60)
+        assert test.log.steps / 60 < 80
 
     def test_it_follows_a_wall_better_than_the_fixed_rules(self):
         def rate(values, episodes):
-            controller = train(values | {"seed": 100}, episodes=episodes).session.controller()
-            return failure_rate(evaluate(controller, {}, episodes=2).journal.episodes)
+            controller = train(values | {"seed": 100}, episodes=episodes).controller()
+            return failure_rate(evaluate(controller, {}, episodes=2).log.episodes)
 
         assert rate({"learner": "rl_hnfp", "prior": "none"}, 6) < rate({"learner": "fixed"}, 0)
 
@@ -190,4 +191,4 @@ class TestTileSarsa:
 def test_a_discrete_gymnasium_task_gets_members_of_its_action_space(learner, preset):
     pytest.importorskip("gymnasium")
     run = train({"behaviour": "gym:CartPole-v1", "learner": learner, "preset": preset}, steps=500)
-    assert run.session.controller().rule_base.predict([0, 9, 0.1, -9]) in (0, 1)
+    assert run.controller().rule_base.predict([0, 9, 0.1, -9]) in (0, 1)

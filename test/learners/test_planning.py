@@ -158,10 +158,10 @@ def test_a_prior_is_the_controller_until_the_rules_have_had_time():
 
 def test_it_follows_walls_after_a_thousand_steps_with_no_prior():
     run = train({"arena": "bevelled_room", "prior": "none", "seed": 100}, steps=1000)
-    assert evaluate(run.session.controller(), {}, episodes=1).journal.finished[0]["reward"] > 70
+    assert evaluate(run.controller(), {}, episodes=1).log.finished[0]["reward"] > 70
 
 
 def test_novelty_finds_a_goal_that_no_reward_points_to():
     pytest.importorskip("gymnasium")
     run = train({"behaviour": "gym:MountainCar-v0", "seed": 100}, steps=1500)
-    assert min(episode["steps"] for episode in run.journal.finished) < 200
+    assert min(episode["steps"] for episode in run.log.finished) < 200

@@ -11,26 +11,27 @@ from dfql_ros.nodes.conductor import PARTING_ZEROS, Conductor
 from dfql_ros.nodes.protocol import Mode, Report
 from dfql_ros.robots.driver import STOP, Command, Fault
 from dfql_ros.robots.safety import SafetyFilter
-from dfql_ros.robots.simulator import Simulator
+from dfql_ros.training.config import resolve
+from dfql_ros.training.make import make_agent, make_pilot, make_task
 from dfql_ros.training.run import train
-from dfql_ros.training.session import Session
 
 
 class Loop:
     """A conductor and a bridge in lockstep. With `hardware`, frames deny being simulated."""
 
     def __init__(self, hardware=False, restarted=False, **values):
-        self.session = Session({"preset": "paper", **values})
-        self.conductor = Conductor(self.session, restarted=restarted)
-        self.journal = self.session.agent.journal
+        self.config = config = resolve({"preset": "paper", **values})
+        self.task = make_task(config)
+        agent = make_agent(config, self.task.spaces)
+        self.conductor = Conductor(make_pilot(config, self.task), agent, restarted)
+        self.log = agent.log
         self.hardware = hardware
         self.now = self.bridge = 0
         self.start_bridge()
 
     def start_bridge(self):
-        task = self.session.task
-        self.robot = SafetyFilter(Simulator(task.profile, task.arena, 0, self.session.flaws))
-        self.robot.reset(task.arena.start)
+        self.robot = SafetyFilter(self.config.robot.open_driver(self.config.setup))
+        self.robot.reset(self.task.arena.start)
         self.bridge += 1
 
     def sense(self, **changes):
@@ -61,11 +62,11 @@ def stands(answers):
 def test_learns_exactly_what_a_headless_run_does(behaviour, preset):
     values = {"behaviour": behaviour, "preset": preset, "task.episode_steps": 100}
     loop = Loop(**values)
-    while loop.journal.steps < 250:
+    while loop.log.steps < 250:
         loop.run(1)
     headless = train(values, steps=250)
-    assert len(loop.journal.episodes) == 3
-    assert loop.journal.episodes == headless.journal.episodes
+    assert len(loop.log.episodes) == 3
+    assert loop.log.episodes == headless.log.episodes
 
 
 @settings(max_examples=15)
@@ -73,7 +74,7 @@ def test_learns_exactly_what_a_headless_run_does(behaviour, preset):
 def test_only_the_step_after_its_own_answer_counts(events):
     loop = Loop()
     loop.run(10)
-    steps, answered = loop.journal.steps, True
+    steps, answered = loop.log.steps, True
     for event in events:
         if event == "stale":
             assert not loop.conductor.is_fresh(loop.conductor.report)
@@ -87,7 +88,7 @@ def test_only_the_step_after_its_own_answer_counts(events):
             loop.run(1)
             steps += answered
         answered = event == "fine" or (answered and event == "stale")
-    assert loop.journal.steps == steps
+    assert loop.log.steps == steps
 
 
 def test_a_repeated_frame_gets_the_same_answer_and_an_old_one_none():
@@ -108,16 +109,24 @@ def test_a_disabled_learner_sends_a_brief_zero_and_then_nothing():
     assert commands == [STOP] * PARTING_ZEROS + [None, None]
 
 
+def test_with_learning_switched_off_before_there_are_rules_the_robot_stands():
+    loop = Loop(prior="none")
+    loop.conductor.agent.learning = False
+    assert stands(loop.run(20))
+    loop.conductor.agent.learning = True
+    assert not stands(loop.run(1))
+
+
 def test_a_real_robot_waits_for_a_person_between_episodes():
     loop = Loop(hardware=True, behaviour="optimum_path", **{"task.episode_steps": 10})
     loop.run(11)
     assert stands(loop.run(20))
-    assert loop.journal.steps == 10
+    assert loop.log.steps == 10
     loop.conductor.next_episode()
     loop.run(2)
-    assert loop.conductor.pilot.senses.pose == pytest.approx(loop.session.task.arena.start)
+    assert loop.conductor.pilot.senses.pose == pytest.approx(loop.task.arena.start)
     loop.run(3)
-    assert loop.journal.steps == 13
+    assert loop.log.steps == 13
 
 
 def test_a_new_goal_sends_a_waiting_robot_on_from_where_it_stands():
@@ -151,7 +160,7 @@ def test_a_rebooted_robot_waits_even_for_a_goal():
     loop.run(1, fault=Fault.REBOOTED)
     loop.conductor.set_goal(0.3 + 0.1j)
     assert stands(loop.run(10))
-    assert "rebooted" in loop.conductor.waiting
+    assert "rebooted" in loop.conductor.episode.needs_help
 
 
 def test_a_restarted_learner_does_not_take_a_real_robot_to_be_at_the_start():
@@ -166,7 +175,7 @@ def test_nothing_moves_while_two_bridges_send_frames():
         loop.bridge = bridge
         answers += loop.run(1)
     assert stands(answers[2:])
-    assert loop.journal.steps == 0
+    assert loop.log.steps == 0
 
 
 def test_a_bridge_for_another_robot_is_refused():

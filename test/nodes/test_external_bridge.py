@@ -17,7 +17,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan, Range
 from std_msgs.msg import Float64MultiArray
 
-from dfql_ros.nodes.messages import Velocities, pose_message
+from dfql_ros.nodes.messages import pose_message
 from dfql_ros.robots.driver import STOP, Command, Fault
 from dfql_ros.training.rule_file import read_rule_file
 
@@ -76,11 +76,10 @@ def spin_on_the_spot(ros, base):
 
 def test_the_learner_drives_the_base_only_through_the_bridge_and_a_kill_is_survived(ros, tmp_path):
     base, frames, rules = RosBase(ros.node), ros.frames(), tmp_path / "rules.json"
-    from_learner = ros.listen(
-        Twist, "cmd_vel", convert=lambda m: Velocities(None, False).read(m)[1]
-    )
+    from_learner = ros.listen(Twist, "bypass")
     bridge = ros.start("external_bridge", robot="turtlebot3")
-    learner = ros.start("learner", robot="turtlebot3", rules=rules)  # not told of the backend
+    # The learner is not told of the backend.
+    learner = ros.start("learner", "-r", "cmd_vel:=bypass", robot="turtlebot3", rules=rules)
     ros.until(lambda: sum(frame.applied.linear > 0 and not frame.fault for frame in frames) >= 5)
     assert frames[-1].period == pytest.approx(BURGER.period())
 
@@ -96,7 +95,7 @@ def test_the_learner_drives_the_base_only_through_the_bridge_and_a_kill_is_survi
     ros.start("external_bridge", robot="turtlebot3")
     ros.until(lambda: base.command == STOP)
     assert base.contacts == 0
-    assert set(from_learner) == {False}
+    assert not from_learner
 
 
 def test_a_stamped_best_effort_base_is_stopped_on_every_loss_of_control(ros):

@@ -7,9 +7,9 @@ import pytest
 
 from dfql_ros.errors import InputError
 from dfql_ros.files import config_folder
+from dfql_ros.nodes.configs import bridge_config
 from dfql_ros.nodes.graph import CRASHES, Graph
-from dfql_ros.nodes.notes import REFUSED
-from dfql_ros.nodes.sessions import bridge_session
+from dfql_ros.nodes.restart_state import REFUSED
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_an_argument_overrides_the_file_and_one_left_out_does_not(graph, tmp_pat
     file.write_text("/**/bridge:\n  ros__parameters: {speed: 5, seed: 010, robot: epuck}\n")
     made = graph(params_file=file, speed=2, robot="", namespace="lab/one")
     assert parameters(made, "bridge")["speed"] == "2"
-    assert bridge_session(parameters(made, "bridge")).setup.seed == 10
+    assert bridge_config(parameters(made, "bridge")).setup.seed == 10
     assert parameters(made, "learner")["robot"] == "epuck"
 
 
@@ -58,7 +58,7 @@ def test_a_resumed_bridge_takes_its_robot_from_the_rule_file(graph, dfql, tmp_pa
     dfql("train", "wall_following", "--robot", "epuck", "--steps", 5, "--out", rules)
     made = graph(rules=rules)
     assert "resumed" in made.first_line
-    assert bridge_session(parameters(made, "bridge")).task.profile.name == "epuck"
+    assert bridge_config(parameters(made, "bridge")).robot.profile.name == "epuck"
 
 
 @pytest.mark.parametrize(
@@ -71,6 +71,8 @@ def test_a_resumed_bridge_takes_its_robot_from_the_rule_file(graph, dfql, tmp_pa
         ({"backend": "khepera"}, "needs `robot`"),
         ({"behaviour": "mountain_car"}, "has no robot"),
         ({"rules": "absent.json", "learning": False}, "no such rule file"),
+        ({"learning": False}, "there are no rules"),
+        ({"learning": False, "learner": "random"}, "there are no rules"),
         ({"rules": "absent.json", "save_to": "new.json"}, "no such rule file"),
     ],
 )
@@ -102,3 +104,13 @@ def test_a_node_that_keeps_crashing_is_given_up(graph, node, status):
     restarts = [made.after_exit(node, 1)[0] for _ in range(CRASHES)]
     assert restarts == [True] * (CRASHES - 1) + [False]
     assert made.status == status
+
+
+def test_a_file_with_another_nodes_section_serves_both_up_and_train(graph, dfql, tmp_path):
+    file = tmp_path / "robot.yaml"
+    file.write_text(
+        "/**: {ros__parameters: {seed: 7, speed: 2}}\nlidar: {ros__parameters: {baud: 9600}}"
+    )
+    assert parameters(graph(params_file=file), "learner")["seed"] == "7"
+    train = ("train", "wall_following", "--steps", 5, "--out", tmp_path / "a.json")
+    assert dfql.json(*train, "--params", file)["seed"] == 7

@@ -153,6 +153,24 @@ def test_a_teleoperator_wins_and_nothing_is_credited(ros, speed):
     goes_on(ros, steps)
 
 
+def test_the_learner_learns_through_a_relay_that_rebuilds_its_twists_and_can_stop_it(ros):
+    ros.start("sim_bridge", speed=2)
+    ros.start("learner", "-r", "cmd_vel:=wanted")
+    frames, steps, relayed = ros.frames(), ros.steps(), ros.publisher(Twist, "cmd_vel")
+    relay = ros.node.create_subscription(
+        Twist,
+        "wanted",
+        lambda m: relayed.publish(
+            Twist(linear=Vector3(x=m.linear.x), angular=Vector3(z=m.angular.z))
+        ),
+        10,
+    )
+    ros.next(steps, lambda step: step["steps"] > 40)
+    assert sum(not frame.fault for frame in frames[-30:]) > 20
+    ros.node.destroy_subscription(relay)  # as a mux does when it is locked
+    assert ros.next(frames, lambda frame: frame.fault == Fault.WATCHDOG).applied == STOP
+
+
 def test_a_disabled_learner_leaves_cmd_vel_to_others(ros):
     ros.start("sim_bridge", speed=2)
     ros.start("learner")

@@ -10,7 +10,16 @@ pytest.importorskip("rclpy")
 from rclpy.serialization import deserialize_message, serialize_message
 
 from dfql_ros.nodes import messages
-from dfql_ros.nodes.protocol import Answer, Mode, Report
+from dfql_ros.nodes.protocol import (
+    FIELDS,
+    Answer,
+    Mode,
+    Report,
+    decode_answer,
+    decode_report,
+    encode_answer,
+    encode_report,
+)
 from dfql_ros.robots.driver import Command, Fault, Frame, Truth
 from dfql_ros.robots.geometry import Pose
 
@@ -34,13 +43,14 @@ frames = st.builds(
 )
 
 
-def sent(message):
-    return deserialize_message(serialize_message(message), type(message))
+def sent(numbers):
+    message = messages.numbers_message(*numbers)
+    return deserialize_message(serialize_message(message), type(message)).data
 
 
 @given(counts, st.sampled_from(Mode), frames)
 def test_a_frame_arrives_unchanged(bridge, mode, frame):
-    report = messages.report_from(sent(messages.report_message(Report(bridge, mode, frame))))
+    report = decode_report(sent(encode_report(Report(bridge, mode, frame))))
     np.testing.assert_array_equal(report.frame.ranges, frame.ranges)
     assert report[:2] == (bridge, mode)
     assert report.frame._replace(ranges=None) == frame._replace(ranges=None)
@@ -49,20 +59,22 @@ def test_a_frame_arrives_unchanged(bridge, mode, frame):
 @given(counts, st.tuples(st.none() | commands) | st.tuples(st.none(), poses))
 def test_an_answer_arrives_unchanged(number, content):
     answer = Answer(number, *content)
-    assert messages.answer_from(sent(messages.answer_message(answer))) == answer
+    assert decode_answer(sent(encode_answer(answer))) == answer
 
 
 @given(st.lists(st.floats() | st.sampled_from([0.0, 1.0]), max_size=30))
 def test_any_numbers_are_a_sound_message_or_none(data):
-    report = messages.report_from(messages.numbers_message(*data))
-    answer = messages.answer_from(messages.numbers_message(*data))
+    report = decode_report(sent(data))
+    answer = decode_answer(sent(data))
     assert report is None or (report.frame.period > 0 and math.isfinite(sum(report.frame.odometry)))
     assert answer is None or math.isfinite(sum(answer.command or answer.start or ()))
 
 
-@given(commands, st.booleans())
-def test_the_learners_twist_is_told_from_an_equal_one(command, signed):
-    velocities = messages.Velocities(None, stamped=False)
-    message = sent(velocities.message(command, signed))
-    assert message == velocities.message(command)
-    assert velocities.read(message) == (command, signed)
+def test_every_field_of_a_frame_is_sent_at_its_documented_index():
+    assert {field.name for field in FIELDS} == {"bridge", "mode", *Frame._fields} - {"ranges"}
+    frame = Frame(
+        2, 3.0, np.array([20.0, 21.0]), Pose(4, 5, 6), Command(7, 8), Command(9, 10),
+        True, Fault.LINK, False, True, Truth(Pose(15, 16, 17), 18), 0.19,
+    )  # fmt: skip
+    expected = [*range(11), 1, 6, 0, 1, 15, 16, 17, 18, 0.19, 20, 21]
+    assert encode_report(Report(0, Mode.LOCKSTEP, frame)) == expected

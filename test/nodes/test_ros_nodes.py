@@ -11,9 +11,11 @@ pytest.importorskip("rclpy")
 import ros_harness
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, LaserScan, Range
-from std_msgs.msg import Float64, Float64MultiArray, Int32, String, UInt16MultiArray
+from std_msgs.msg import Bool, Float64, Float64MultiArray, Int32, String, UInt16MultiArray
 
 from dfql_ros.nodes.base import LATCHED, OK
 from dfql_ros.robots.driver import STOP
@@ -41,6 +43,7 @@ def test_three_nodes_publish_answer_and_take_parameters(ros, tmp_path):
         "/clock": Clock,
         "learner/reward": Float64,
         "learner/td_error": Float64,
+        "learner/exploring": Bool,
         "learner/rule_count": Int32,
     }
     heard = {topic: ros.listen(kind, topic) for topic, kind in topics.items()}
@@ -74,11 +77,9 @@ def test_lockstep_learns_exactly_what_a_headless_run_does(ros, tmp_path):
     values = {"seed": 4, "preset": "paper", "task.episode_steps": 200}
     graph = ros.up(speed=0, steps=500, rules=tmp_path / "rules.json", page_port=0, **values)
     assert ros.exit_status(graph) == 0
-    journal = read_rule_file(tmp_path / "rules.json").state("log")
-    assert journal["steps"] == 500
-    for learned, expected in zip(
-        journal["finished"], train(values, 400).journal.finished, strict=True
-    ):
+    log = read_rule_file(tmp_path / "rules.json").state("log")
+    assert log["steps"] == 500
+    for learned, expected in zip(log["finished"], train(values, 400).log.finished, strict=True):
         assert learned == pytest.approx(expected)
     assert "step 500" in graph.log
 
@@ -125,6 +126,37 @@ def test_learning_is_switched_on_and_off_at_run_time(ros, dfql, tmp_path):
     assert "Traceback" not in learner.log
 
 
+def test_a_refused_atomic_set_changes_nothing(ros, dfql, tmp_path):
+    rules = tmp_path / "saved" / "rules.json"
+    dfql("train", "wall_following", "--steps", 100, "--out", rules)
+    before = rules.read_bytes()
+    ros.start("sim_bridge", speed=0)
+    learner = ros.start("learner", rules=rules, learning="false", save_interval=0.01)
+    steps = ros.steps()
+    both = [Parameter("learning", value=True), Parameter("learning_rate", value=7.0)]
+    request = {"parameters": [parameter.to_parameter_msg() for parameter in both]}
+    answer = ros.call(SetParametersAtomically, "learner/set_parameters_atomically", **request)
+    assert "learning_rate: 7.0 is not allowed" in answer.result.reason
+    now = ros.next(steps)["steps"]
+    assert not ros.next(steps, lambda step: step["steps"] > now + 200)["learning"]
+    assert ros.parameter("learner", "learning") is False
+    learner.terminate()
+    assert ros.exit_status(learner) == 0
+    assert (list(rules.parent.iterdir()), rules.read_bytes()) == ([rules], before)
+
+
+def test_text_drives_the_robot_and_is_never_saved_over(ros, dfql, tmp_path):
+    text = tmp_path / "mine.rules"
+    dfql(
+        "train", "wall_following", "--steps", 5, "--out", tmp_path / "a.json", "--learner", "fixed"
+    )
+    text.write_text(printed := dfql("rules", tmp_path / "a.json"))
+    ros.up(rules=text, learning="false", speed=0, nodes="bridge,learner")
+    ros.next(ros.steps(), lambda step: step["steps"] > 30)
+    assert "never overwritten" in ros.set_parameter("learner", "learning", True).reason
+    assert text.read_text() == printed
+
+
 def test_a_lidar_robot_publishes_scans_and_takes_stamped_twists_and_wheel_speeds(ros):
     ros.start("sim_bridge", robot="turtlebot3", speed=4, enable_stamped_cmd_vel="true")
     frames, scans = ros.frames(), ros.listen(LaserScan, "scan")
@@ -153,11 +185,13 @@ def test_a_goal_is_transformed_from_a_known_frame_and_refused_from_another(ros):
 
     send("camera", 0.1, 0.1)
     ros.until(lambda: "unknown frame 'camera'" in learner.log)
+    send("map", 1.7e308, 1.7e308)
+    ros.until(lambda: "is not finite, or beyond" in learner.log)
     send("map", 50.0, 0.1)
     ros.until(lambda: "not on the arena's free floor" in learner.log)
     assert ros.next(steps)["goal"] == first["goal"]
     send(f"{ros.namespace}/odom", 0.0, 0.0)  # odometry began at the arena's start
-    start = train({"behaviour": "goal_seeking"}, 1).session.task.arena.start
+    start = train({"behaviour": "goal_seeking"}, 1).task.arena.start
     ros.next(steps, lambda step: step["goal"] == pytest.approx(start[:2], abs=0.005))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from mock_base import BURGER, MockBase, burger, hall
 
+from dfql_ros.episodes import failure_rate
 from dfql_ros.errors import InputError
 from dfql_ros.robots.arena import parse_arena
 from dfql_ros.robots.driver import STOP, Command, Fault
@@ -14,8 +15,8 @@ from dfql_ros.robots.external import ExternalDriver, ExternalSettings
 from dfql_ros.robots.geometry import Pose
 from dfql_ros.robots.profile import load_profile
 from dfql_ros.robots.safety import SafetyFilter
-from dfql_ros.training.run import failure_rate
-from dfql_ros.training.session import Session
+from dfql_ros.training.config import resolve
+from dfql_ros.training.make import make_agent, make_pilot, make_task
 
 FORWARD = Command(0.09, 0.0)
 LIDARS = ["lds01", "lds02", "ld06", "rep117"]
@@ -67,14 +68,16 @@ class Rig:
         return self.filter.sense()
 
     def learn(self, steps, **values):
-        session = Session({"robot": self.driver.profile.name, "backend": "external", **values})
-        pilot, agent = session.pilot, session.agent
+        config = resolve({"robot": self.driver.profile.name, "backend": "external", **values})
+        behaviour = make_task(config)
+        pilot, agent = make_pilot(config, behaviour), make_agent(config, behaviour.spaces)
+        pilot.begin(behaviour.arena.start)
         result = pilot.sense(self.step(STOP))
         for _ in range(steps):
             command = pilot.command(agent.act(result))
             agent.update()
             agent.observe(result := pilot.sense(self.step(command)))
-        return agent.journal
+        return agent.log
 
 
 @pytest.mark.parametrize("odometry", ["odom", "none"])

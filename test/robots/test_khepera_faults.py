@@ -23,7 +23,7 @@ class Lesson:
 
     def __init__(self, rig, robot="khepera1"):
         self.rig, self.run = rig, rig.attach(robot).learn(preset="paper")
-        self.driver, self.learned = self.run.world.robot.driver, []
+        self.driver, self.learned = self.run.env.robot.driver, []
         learner = self.run.agent.learner
         learn = learner.learn
         learner.learn = lambda outcome: self.learned.append(outcome) or learn(outcome)
@@ -111,14 +111,14 @@ def test_noise_on_the_line_spoils_neither_states_nor_odometry(rig):
     lesson.go_on(3)  # wrong digits are looked for once the line has shown itself noisy
     sensed, counts = [], rig.simulator.counts
     rig.simulator.counts = lambda: sensed.append(counts()) or sensed[-1]
-    driven = rig.firmware.distance - lesson.run.journal.current["distance"]
+    driven = rig.firmware.distance - lesson.run.log.current["distance"]
     for _ in range(400):
         lesson.run.step()
-        reading = lesson.run.world.robot.reading
+        reading = lesson.run.env.robot.reading
         if reading.counts is not None:
             ranges = np.minimum([reading.ranges, lesson.driver.infrared.ranges(sensed[-1])], 0.05)
             assert np.ptp(ranges, axis=0).max() < 0.025
-    counted = lesson.run.journal.current["distance"]
+    counted = lesson.run.log.current["distance"]
     assert counted == pytest.approx(rig.firmware.distance - driven, rel=0.05)
     assert len(lesson.learned) > 200
     assert not rig.simulator.contacts
@@ -138,8 +138,8 @@ def test_sensors_that_freeze_stop_the_robot_until_they_change(rig):
 def test_sensors_without_noise_are_not_taken_for_frozen(rig):
     run = rig.attach(altered("khepera1", ENKI, noise=0)).learn(learner="fixed")
     for _ in run.stepping(200):
-        assert not run.world.robot.blind
-    assert all(run.world.robot.driver.read().ranges.min() >= 0 for _ in range(5))
+        assert not run.env.robot.blind
+    assert all(run.env.robot.driver.read().ranges.min() >= 0 for _ in range(5))
 
 
 @pytest.mark.parametrize("robot", ["khepera1", "khepera2"])
@@ -205,7 +205,7 @@ def test_on_bluetooth_the_robot_slows_down_and_says_so(rig, caplog):
     assert 1 <= caplog.text.count("Hz is all that the link allows") <= 5
     assert rig.firmware.distance / 300 == pytest.approx(rig.profile.step, rel=0.15)
     assert 0.17 < rig.clock / 300 < 0.26
-    assert run.journal.current["learner_steps"] > 240
+    assert run.log.current["learner_steps"] > 240
     assert not rig.simulator.contacts
 
 
@@ -236,9 +236,9 @@ def test_uncalibrated_it_is_cautious_enough(rig, robot, curve, setback, reflecti
 
 
 def test_rules_drive_a_robot_that_obeys_a_step_late_as_well_as_a_prompt_one():
-    rules = train({"seed": 100}, steps=2000).session.controller()
+    rules = train({"seed": 100}, steps=2000).controller()
     prompt, late = (
-        evaluate(rules, {"sim.delay": delay}, episodes=2).journal.episodes[-1] for delay in (0, 0.1)
+        evaluate(rules, {"sim.delay": delay}, episodes=2).log.episodes[-1] for delay in (0, 0.1)
     )
     assert late["failures"] <= prompt["failures"] + 10
     assert late["contacts"] == 0

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 import yaml
 
+from dfql_ros.episodes import failure_rate
 from dfql_ros.errors import InputError
 from dfql_ros.files import shipped
 from dfql_ros.robots.profile import load_profile, parse_profile
 from dfql_ros.tasks import BEHAVIOURS
 from dfql_ros.tasks.wall_following import LANE
-from dfql_ros.training.run import failure_rate, train
+from dfql_ros.training.run import train
 
 ROBOTS = list(shipped("robot"))
 SMALLEST = {
@@ -24,15 +25,15 @@ CURVE = [[0, 1000], [0.3, 10]]
 @pytest.mark.parametrize("robot", ROBOTS)
 def test_every_robot_finds_and_follows_a_wall_in_every_arena_untouched(robot, arena):
     run = train({"robot": robot, "arena": arena}, steps=40)
-    while run.journal.episodes[0]["learner_steps"] < 30:
-        assert run.advance(steps=10).journal.steps < 400
-    assert run.journal.episodes[0]["contacts"] == 0
+    while run.log.episodes[0]["learner_steps"] < 30:
+        assert run.advance(steps=10).log.steps < 400
+    assert run.log.episodes[0]["contacts"] == 0
 
 
 @pytest.mark.parametrize("robot", ROBOTS)
 def test_every_robot_learns_wall_following(robot):
     values = {"robot": robot, "arena": "bevelled_room", "preset": "paper", "prior": "none"}
-    episodes = train(values | {"task.episode_steps": 400}, episodes=3).journal.episodes
+    episodes = train(values | {"task.episode_steps": 400}, episodes=3).log.episodes
     assert sum(episode["contacts"] for episode in episodes) == 0
     assert failure_rate(episodes[-1:]) < 20  # random actions make about 200
 

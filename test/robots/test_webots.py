@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import webots_stand_in
 
+from dfql_ros.episodes import failure_rate
 from dfql_ros.files import shipped
 from dfql_ros.robots.arena import load_arena, parse_arena
 from dfql_ros.robots.geometry import Pose
@@ -18,7 +19,6 @@ from dfql_ros.robots.webots import program
 from dfql_ros.robots.webots.driver import WebotsDriver
 from dfql_ros.robots.webots.world import world_text
 from dfql_ros.training.rule_file import read_rule_file
-from dfql_ros.training.run import failure_rate
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Webots is started on Linux only")
 webots = webots_stand_in.webots

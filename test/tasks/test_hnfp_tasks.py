@@ -6,23 +6,25 @@ import pytest
 from dfql_ros.errors import InputError
 from dfql_ros.robots.geometry import Pose
 from dfql_ros.tasks.behaviour import Senses
-from dfql_ros.training.session import Session
+from dfql_ros.training.config import resolve
+from dfql_ros.training.run import Run
 
 
 def task(name, arena="", **settings):
     values = {f"task.{key}": value for key, value in settings.items()}
-    return Session({"behaviour": name, "learner": "random", "arena": arena, **values}).task
+    return Run(resolve({"behaviour": name, "learner": "random", "arena": arena, **values})).task
 
 
-def step(problem, state, force):
-    problem.state = list(state)
-    return problem.step(np.array([float(force)]))
+def step(env, state, force):
+    env.state = list(state)
+    return env.step(np.array([float(force)]))
 
 
-def cycle(problem, policy):
-    outcome = problem.reset()
+def cycle(env, policy):
+    outcome, env.count = env.reset(), 0
     while not outcome.ended:
-        outcome = problem.step(np.array([policy(*outcome.observation)], dtype=float))
+        env.count += 1
+        outcome = env.step(np.array([policy(*outcome.observation)], dtype=float))
     return outcome
 
 
@@ -56,7 +58,7 @@ class TestMountainCar:
     def test_pushing_along_the_velocity_arrives_and_idling_is_cut(self):
         car = task("mountain_car", starts="alternate")
         idle = cycle(car, lambda position, velocity: 0)
-        assert (idle.truncated, idle.terminated, idle.success, car.steps) == (
+        assert (idle.truncated, idle.terminated, idle.success, car.count) == (
             True,
             False,
             False,
@@ -76,7 +78,7 @@ class TestCartCentering:
         cart = task("cart_centering")
         for side in (1, -1):
             assert cycle(cart, policy).observation == pytest.approx([0.12 * side, 0])
-            assert cart.steps == 50
+            assert cart.count == 50
 
     def test_a_longer_track_is_read_to_scale(self):
         cart = task("cart_centering", stretch=3, start=9)

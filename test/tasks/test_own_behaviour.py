@@ -27,6 +27,7 @@ def folder(tmp_path, monkeypatch):
     sys.modules.pop("wanderer", None)
 
 
+@pytest.mark.slow
 def test_the_pages_commands_teach_the_robot_to_keep_off_walls(dfql, folder):
     train, test, *inspecting = (shlex.split(line)[1:] for line in block("bash").splitlines())
     dfql(*train)

@@ -16,8 +16,8 @@ from dfql_ros.robots.profile import load_profile
 from dfql_ros.tasks.behaviour import Move, Senses
 from dfql_ros.tasks.obstacle_avoidance import indices
 from dfql_ros.tasks.optimum_path import coarse_code
+from dfql_ros.training.config import resolve
 from dfql_ros.training.run import Run
-from dfql_ros.training.session import Session
 
 KHEPERA = load_profile("khepera1")
 OFFICE = load_arena("office", KHEPERA)
@@ -25,7 +25,11 @@ FORWARD, BACK, SPIN = np.array([[1.0, 1], [-1, -1], [1, -1]])
 
 
 def task(name, **values):
-    return Session({"behaviour": name, "learner": "random", **values}).task
+    return Run(resolve({"behaviour": name, "learner": "random", **values})).task
+
+
+def paid(behaviour, before, action, after):
+    return behaviour.reward(before, action, after._replace(driven=behaviour.move(action)))
 
 
 def sensing(*proximity, pose=OFFICE.start, blocked=False):
@@ -51,7 +55,8 @@ def test_the_printed_reward_pays_for_a_retreat_and_fines_a_collision(before, aft
 def test_rocking_at_a_wall_pays_only_under_the_printed_reward(reward, gain):
     avoiding = task("obstacle_avoidance", **{"task.reward": reward})
     near, far = sensing(0, 0, 0.5, 0.5), sensing(0, 0, 0.3, 0.3)
-    assert avoiding.reward(near, BACK, far) + avoiding.reward(far, FORWARD, near) == approx(gain)
+    rocking = paid(avoiding, near, BACK, far) + paid(avoiding, far, FORWARD, near)
+    assert rocking == approx(gain)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +64,7 @@ def test_rocking_at_a_wall_pays_only_under_the_printed_reward(reward, gain):
 )
 def test_the_sound_reward_pays_for_moving_on_from_a_thing_on_the_left(wheels, reward):
     senses = sensing(0.5)
-    assert task("obstacle_avoidance").reward(senses, np.array(wheels), senses) == approx(reward)
+    assert paid(task("obstacle_avoidance"), senses, np.array(wheels), senses) == approx(reward)
 
 
 def test_the_forward_reflex_wanders_to_either_side():
@@ -109,12 +114,12 @@ def test_in_the_open_the_bias_is_a_tenth_of_the_turn_to_the_goal():
 
 @pytest.mark.parametrize("robot", ["khepera1", "epuck", "turtlebot3"])
 def test_the_bias_reaches_the_goal_by_way_of_the_recess(robot):
-    run = Run(Session({"behaviour": "optimum_path", "learner": "random", "robot": robot}))
+    run = Run(resolve({"behaviour": "optimum_path", "learner": "random", "robot": robot}))
     run.agent.learner.act = lambda result: result.advice
-    (episode,) = run.advance(episodes=1).journal.finished
+    (episode,) = run.advance(episodes=1).log.finished
     assert episode["success"]
     assert not episode["contacts"]
-    x, y, _ = run.journal.trail.rows().T / run.session.task.profile.scale
+    x, y, _ = run.log.trail.rows().T / run.task.profile.scale
     assert ((x > 0.45) & (y < 0.45)).any()
 
 

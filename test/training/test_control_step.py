@@ -5,11 +5,12 @@ import math
 import numpy as np
 import pytest
 
+from dfql_ros.episodes import failure_rate
 from dfql_ros.learners.fixed import Random
 from dfql_ros.robots.driver import STOP, Command, Fault, Frame
 from dfql_ros.robots.geometry import Pose
-from dfql_ros.training.run import failure_rate, train
-from dfql_ros.training.session import Session
+from dfql_ros.training.config import resolve
+from dfql_ros.training.run import Run, train
 
 IN_LANE, TOO_NEAR, NOTHING = 0.025, 0.005, math.inf
 
@@ -31,9 +32,10 @@ class Script:
     """Plays frames to wall following on a real robot."""
 
     def __init__(self):
-        session = Session({"learner": "random"})
-        self.pilot, self.agent = session.pilot, session.agent
-        self.spy = self.agent.learner = Spy(session.spaces, None, None, None)
+        run = Run(resolve({"learner": "random"}))
+        self.pilot, self.agent = run.env.pilot, run.agent
+        self.pilot.begin(run.task.arena.start)
+        self.spy = self.agent.learner = Spy(run.env.spaces, None, None, None)
         self.spy.rewards = []
         self.number, self.sent = 0, STOP
         self.frame(IN_LANE)
@@ -91,14 +93,14 @@ def test_nothing_is_credited_when_the_robot_did_not_do_as_told(script, disturban
     script.frame(TOO_NEAR, **disturbance)
     script.frame(IN_LANE)
     assert script.spy.rewards == []
-    assert script.agent.journal.current["failures"] == 0
+    assert script.agent.log.current["failures"] == 0
 
 
 def test_a_failure_is_learned_once_and_the_recovery_not_at_all(script):
     for left in (IN_LANE, TOO_NEAR, TOO_NEAR, TOO_NEAR, IN_LANE, IN_LANE):
         script.frame(left)
     assert script.spy.rewards == [0.1, -3, 0.1]
-    episode = script.agent.journal.current
+    episode = script.agent.log.current
     assert (episode["steps"], episode["learner_steps"], episode["failures"]) == (6, 3, 1)
     assert episode["contacts"] is None
 
@@ -138,7 +140,7 @@ def test_a_real_robot_in_trouble_stands_until_it_is_restarted(script, frames, le
     for _ in range(frames):
         script.frame(left, fault=fault)
     script.frame(IN_LANE)
-    assert reason in script.pilot.needs_help
+    assert reason in script.pilot.episode.needs_help
     assert script.sent == STOP
     script.pilot.begin(Pose())
     script.frame(IN_LANE)
@@ -156,16 +158,17 @@ def test_the_pose_goes_on_where_it_was_after_the_bridge_restarts(script):
 def test_from_the_open_the_robot_finds_a_wall_without_a_jump_or_a_touch(tmp_path, heading):
     path = tmp_path / "hall.yaml"
     path.write_text(f"walls: [[0, 0], [2, 0], [2, 2], [0, 2]]\nstart: [1, 1, {heading}]")
-    journal = train({"learner": "fixed", "arena": str(path)}, steps=500).journal
-    assert journal.current["learner_steps"] > 250
-    assert journal.current["contacts"] == 0
-    assert np.hypot(*np.diff(journal.trail.rows()[:, :2], axis=0).T).max() < 0.01
+    log = train({"learner": "fixed", "arena": str(path)}, steps=500).log
+    assert log.current["learner_steps"] > 250
+    assert log.current["contacts"] == 0
+    assert np.hypot(*np.diff(log.trail.rows()[:, :2], axis=0).T).max() < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["paper", "default"])
 def test_dfql_learns_to_fail_less_than_half_as_often_as_the_fixed_controller(preset):
-    fixed = train({"learner": "fixed", "seed": 100}, episodes=2).journal.episodes
+    fixed = train({"learner": "fixed", "seed": 100}, episodes=2).log.episodes
     episodes = {"paper": 30, "default": 6}[preset]
-    learned = train({"preset": preset, "seed": 100}, episodes=episodes).journal.episodes[-3:]
+    learned = train({"preset": preset, "seed": 100}, episodes=episodes).log.episodes[-3:]
     assert failure_rate(learned) < failure_rate(fixed) / 2
     assert min(e["reward"] for e in learned) > max(e["reward"] for e in fixed)

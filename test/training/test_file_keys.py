@@ -8,7 +8,7 @@ the keys as they are now.
 from pathlib import Path
 
 from dfql_ros.learners import LEARNERS, PRESETS, learner_class
-from dfql_ros.tasks import BEHAVIOURS, PROBLEMS
+from dfql_ros.tasks import BEHAVIOURS, CLASSIC_TASKS
 from dfql_ros.training.run import train
 
 PINNED = Path(__file__).parents[1] / "fixtures" / "file_keys.txt"
@@ -28,7 +28,7 @@ def keys():
             own = state.pop("learner")
             lines |= paths(own["state"], f"{learner} {preset}, version {own['version']}: state")
     lines |= paths({key: state[key] for key in ("agent", "log")})
-    for task in [*BEHAVIOURS, *PROBLEMS]:
+    for task in [*BEHAVIOURS, *CLASSIC_TASKS]:
         lines |= paths(train({"behaviour": task}, steps=1).capture().state("env"), "env")
     return sorted(lines)
 

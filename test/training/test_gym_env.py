@@ -73,8 +73,8 @@ def test_a_random_agent_touches_nothing_in_episode_after_episode(behaviour):
 
 def test_a_controller_earns_here_what_it_earns_in_dfql_eval():
     values = {"preset": "paper", "prior": "none", "task.episode_steps": 300}
-    controller = train(values, steps=200).session.controller()
-    (expected,) = evaluate(controller, {"seed": 5}, episodes=1).journal.finished
+    controller = train(values, steps=200).controller()
+    (expected,) = evaluate(controller, {"seed": 5}, episodes=1).log.finished
     env = gymnasium.make(WALL_FOLLOWING, parameters={"task.episode_steps": 300})
     observation, _ = env.reset(seed=5)
     total, failures, truncated = 0.0, 0, False

@@ -78,7 +78,7 @@ def test_any_bounds_give_a_finite_range_that_holds_the_starts(register, low, hig
             return start
 
     task = register(Still(np.float32([low]), np.float32([high])))
-    (variable,) = train({"behaviour": task, "learner": "random"}, steps=1).session.spaces.inputs
+    (variable,) = train({"behaviour": task, "learner": "random"}, steps=1).env.spaces.inputs
     assert -1e6 < variable.low <= start[0] <= variable.high < 1e6
     assert variable.bounded == (low > -1e6 and high < 1e6)
 
@@ -107,7 +107,7 @@ def test_a_misspelt_environment_gets_a_suggestion(dfql, tmp_path):
 
 
 def test_success_is_the_environments_own_verdict(register):
-    (episode,) = train({"behaviour": register(), "learner": "random"}, episodes=1).journal.finished
+    (episode,) = train({"behaviour": register(), "learner": "random"}, episodes=1).log.finished
     assert (episode["steps"], episode["reward"], episode["success"]) == (10, 10.0, True)
 
 

@@ -159,7 +159,7 @@ def test_with_learning_off_the_robot_drives_by_predict_and_nothing_is_written(df
     assert list(rules.parent.iterdir()) == [rules]
     assert rules.read_text() == text
     predict = dfql_ros.load(rules).predict
-    decisions = evaluate(read_rule_file(rules), {}, steps=100).journal.decisions.rows()
+    decisions = evaluate(read_rule_file(rules), {}, steps=100).log.decisions.rows()
     expected = [predict(row[:4])[0] for row in decisions]
     np.testing.assert_allclose(decisions[:, 4], expected, atol=1e-3)
 

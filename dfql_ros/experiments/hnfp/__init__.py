@@ -9,7 +9,6 @@ from dfql_ros.experiments.hnfp.scoring import train_and_score
 from dfql_ros.experiments.hnfp.studies import HNFP, LEARNERS, PAPER_HNFP, Study
 from dfql_ros.experiments.hnfp.tables import Results, figure, measures, median, table, worst
 from dfql_ros.experiments.thesis.results import Result, arena
-from dfql_ros.files import write_atomically
 
 SHORT_STEPS = 40_000
 CUTS = (
@@ -21,9 +20,7 @@ CUTS = (
 def run(bench: Bench) -> list[Claim]:
     done = [(study, _measure(bench, study)) for study in (*studies.MAIN, *studies.VARIANTS)]
     tables = [table(study, results) for study, results in done]
-    write_atomically(
-        bench.directory / "tables.md", "\n".join(tables if bench.full else [CUTS, *tables])
-    )
+    bench.folder.write("tables.md", "\n".join(tables if bench.full else [CUTS, *tables]))
     bench.write_csv(
         "runs",
         (

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from dfql_ros.episodes import failure_rate
 from dfql_ros.experiments.shortest_path import path_length, shortest_path
 from dfql_ros.experiments.thesis.results import Result, trail
 from dfql_ros.experiments.trial import TEST_SEED_OFFSET
 from dfql_ros.tasks.goal_seeking import ARRIVED, GoalSeeking
 from dfql_ros.tasks.inverted_pendulum import InvertedPendulum, InvertedPendulumSettings
+from dfql_ros.training.config import resolve
 from dfql_ros.training.rule_file import RuleFile
-from dfql_ros.training.run import Run, evaluate, failure_rate, train
-from dfql_ros.training.session import Session
+from dfql_ros.training.run import Run, evaluate, train
 
 BALANCE_STEPS, BALANCE_STARTS, GOAL_STARTS = 50_000, 20, 100
 #: The mountain car's test has this many starts, but a poor driver's ends after so many steps.
@@ -24,19 +25,19 @@ ODOMETRY_ALLOWANCE = 1.5
 def train_and_score(cycles: int, steps: int | None, seed: int, **values: Any) -> Result:
     """Learn for so many cycles, or until so many steps, and then take the task's tests."""
     run = train(values | {"seed": seed}, steps, cycles)
-    learner, controller = run.agent.learner, run.session.controller()
+    learner, controller = run.agent.learner, run.controller()
     tree = getattr(learner, "tree", None)
     return TESTS[controller.task](controller, {"seed": seed + TEST_SEED_OFFSET}) | {
-        "cycles": len(run.journal.episodes),
-        "steps": run.journal.steps,
+        "cycles": len(run.log.episodes),
+        "steps": run.log.steps,
         "rules": learner.rule_count,
         "cells": tree.cells if tree else None,
-        "curve": [episode["steps"] for episode in run.journal.finished],
+        "curve": [episode["steps"] for episode in run.log.finished],
     }
 
 
 def _mean_steps(run: Run) -> float:
-    return statistics.fmean(episode["steps"] for episode in run.journal.finished)
+    return statistics.fmean(episode["steps"] for episode in run.log.finished)
 
 
 def _drive(controller: RuleFile, test: Result) -> Result:
@@ -56,7 +57,7 @@ def _park(controller: RuleFile, test: Result) -> Result:
 
 
 def _balance(controller: RuleFile, test: Result) -> Result:
-    """Count the starts that are held. For a million steps, keeping a journal would be slow."""
+    """Count the starts that are held. For a million steps, keeping a log would be slow."""
     settings = InvertedPendulumSettings(episode_steps=BALANCE_STEPS)
     pendulum, held = InvertedPendulum(settings, np.random.default_rng(test["seed"])), 0
     for _ in range(BALANCE_STARTS):
@@ -79,25 +80,25 @@ def _seek(controller: RuleFile, test: Result) -> Result:
 def seek_goals(controller: RuleFile, test: Result, starts: int = GOAL_STARTS) -> Result:
     """Count the goals reached without contact, within twice the shortest way to their edge."""
     reached, trails = 0, []
-    with Run(Session(test | {"learning": False}, controller)) as run:
-        task = run.session.task
+    with Run(resolve(test | {"learning": False}, controller)) as run:
+        task = run.task
         assert isinstance(task, GoalSeeking)
         radius = ARRIVED * task.profile.step
         for _ in range(starts):
-            episode = run.advance(episodes=1).journal.finished[-1]
+            episode = run.advance(episodes=1).log.finished[-1]
             trails.append(trail(run, episode["steps"]))
             path = trails[-1] @ np.array([1, 1j])
             arrived = episode["success"] and abs(path[-1] - task.goal) < ODOMETRY_ALLOWANCE * radius
             if arrived and not episode["contacts"]:
                 best = shortest_path(task.arena, task.profile.body.radius, path[0], task.goal)
                 reached += path_length(path) <= 2 * (path_length(best) - radius)
-    return {"score": reached, "failures": failure_rate(run.journal.finished), "trails": trails[:12]}
+    return {"score": reached, "failures": failure_rate(run.log.finished), "trails": trails[:12]}
 
 
 def _follow(controller: RuleFile, test: Result) -> Result:
     run = evaluate(controller, test, episodes=5)
-    reward = statistics.fmean(episode["reward"] for episode in run.journal.finished)
-    return {"score": failure_rate(run.journal.finished), "reward": reward}
+    reward = statistics.fmean(episode["reward"] for episode in run.log.finished)
+    return {"score": failure_rate(run.log.finished), "reward": reward}
 
 
 TESTS = {

@@ -6,6 +6,7 @@ import numpy as np
 
 from dfql_ros.experiments.hnfp.studies import Study
 from dfql_ros.experiments.thesis.results import Result, column
+from dfql_ros.tables import markdown
 
 Results = Mapping[str, Sequence[Result]]
 
@@ -37,7 +38,8 @@ def table(study: Study, results: Results) -> str:
     """Return a study's medians, with the worst seed's score in brackets."""
     further = [key for key in next(iter(results.values()))[0] if key not in _NOT_FURTHER_TESTS]
     heads = ["Learner", "Seeds", *map(str.title, _SIZES), "Steps a cycle", f"Test: {study.unit}"]
-    rows = [heads + [key.capitalize() for key in further], ["---"] * (len(heads) + len(further))]
+    heads += [key.capitalize() for key in further]
+    rows = []
     for name, row in study.published.items():
         figures = (None, row.cycles, None, row.cells, None, row.learning, row.score)
         rows.append([f"{name}, published", *map(figure, figures), *[""] * len(further)])
@@ -46,4 +48,4 @@ def table(study: Study, results: Results) -> str:
         sizes = (len(runs), *(median(runs, key) for key in _SIZES), pace)
         score = f"{figure(median(runs))} ({figure(worst(study, runs))})"
         rows.append([name, *map(figure, sizes), score, *(figure(median(runs, k)) for k in further)])
-    return f"## {study.title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    return f"## {study.title}\n\n{markdown(heads, rows)}\n"

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from dfql_ros.episodes import failure_rate
 from dfql_ros.experiments.bench import Bench, Claim, clearly_less
 from dfql_ros.experiments.thesis.results import Result, arena, column, columns, means, trail
 from dfql_ros.tasks.obstacle_avoidance import ObstacleAvoidance, indices
-from dfql_ros.training.run import Run, evaluate, failure_rate, train
-from dfql_ros.training.session import Session
+from dfql_ros.training.config import resolve
+from dfql_ros.training.run import Run, evaluate, train
 
 TASK = {"behaviour": "obstacle_avoidance"}
 LEARNERS = ("random", "q_table", "q_kohon", "dfql")
@@ -26,7 +27,7 @@ ROAMING = 0.6
 
 def learn_to_avoid(**values: Any) -> Result:
     """Learn for 3000 iterations: the steps that the learner chose, with something in sight."""
-    run = Run(Session(TASK | {"preset": "paper"} | values))
+    run = Run(resolve(TASK | {"preset": "paper"} | values))
     states, rewards, rules = [], [], []
     for _ in run.stepping():
         if run.result.credited:
@@ -37,16 +38,16 @@ def learn_to_avoid(**values: Any) -> Result:
                 break
     curves = indices(np.array(states), np.array(rewards)) | {"rules": np.array(rules)}
     sampled = {name: curve[EVERY - 1 :: EVERY] for name, curve in curves.items()}
-    return sampled | _roam(evaluate(run.session.controller(), {}, steps=TEST_STEPS))
+    return sampled | _roam(evaluate(run.controller(), {}, steps=TEST_STEPS))
 
 
 def avoid_elsewhere(**values: Any) -> Result:
-    controller = train(TASK | values, steps=DEFAULT_STEPS).session.controller()
+    controller = train(TASK | values, steps=DEFAULT_STEPS).controller()
     return {test: _roam(evaluate(controller, UNSEEN[test], DEFAULT_STEPS)) for test in UNSEEN}
 
 
 def _roam(test: Run) -> Result:
-    episodes = test.journal.episodes
+    episodes = test.log.episodes
     return {
         "coverage": test.coverage(),
         "failure_rate": failure_rate(episodes),

@@ -18,8 +18,8 @@ from dfql_ros.experiments.thesis.results import (
 )
 from dfql_ros.robots.geometry import Points
 from dfql_ros.robots.profile import load_profile
+from dfql_ros.training.config import DEFAULT_ROBOT
 from dfql_ros.training.run import evaluate, train
-from dfql_ros.training.setup import DEFAULT_ROBOT
 
 ARENA = "office"
 TASK = {"behaviour": "optimum_path", "arena": ARENA}
@@ -31,13 +31,13 @@ LONGEST = 1.2
 def find_path(episodes: int, **values: Any) -> Result:
     """Learn, and then make one trip with learning off."""
     run = train(TASK | values, episodes=1)
-    first = trail(run, run.journal.steps)
+    first = trail(run, run.log.steps)
     run.advance(episodes=episodes - 1)
-    test = evaluate(run.session.controller(), {}, episodes=1)
-    last, trip = trail(test, test.journal.steps), test.journal.finished[0]
+    test = evaluate(run.controller(), {}, episodes=1)
+    last, trip = trail(test, test.log.steps), test.log.finished[0]
     # The trip ends near the goal by odometry; what is truly left of the way counts too.
     trip["length"] = trip["distance"] + abs(complex(*last[-1]) - _shortest()[-1])
-    return by_episode(run.journal.finished) | {"first": first, "last": last, "trip": trip}
+    return by_episode(run.log.finished) | {"first": first, "last": last, "trip": trip}
 
 
 @cache

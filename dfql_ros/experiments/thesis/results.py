@@ -8,8 +8,8 @@ import numpy as np
 from dfql_ros.robots.arena import Arena, load_arena
 from dfql_ros.robots.profile import load_profile
 from dfql_ros.spaces import Floats
+from dfql_ros.training.config import DEFAULT_ROBOT
 from dfql_ros.training.run import Run
-from dfql_ros.training.setup import DEFAULT_ROBOT
 
 Result = dict[str, Any]
 
@@ -21,7 +21,7 @@ def by_episode(episodes: Sequence[Mapping[str, Any]]) -> Result:
 
 def trail(run: Run, steps: int) -> Floats:
     """Return where the robot was in its latest steps, to a tenth of a millimetre."""
-    return run.journal.trail.rows()[-steps:, :2].round(4)
+    return run.log.trail.rows()[-steps:, :2].round(4)
 
 
 def column(results: Sequence[Result], key: str) -> Floats:

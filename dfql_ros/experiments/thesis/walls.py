@@ -20,8 +20,8 @@ from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.learners.dfql import DfqlSettings
 from dfql_ros.robots.arena import Arena
 from dfql_ros.spaces import Floats
+from dfql_ros.training.config import resolve
 from dfql_ros.training.run import Run
-from dfql_ros.training.session import Session
 
 TASK = {"behaviour": "wall_following", "preset": "paper"}
 EPISODES, RETRAINING = 40, 20
@@ -42,24 +42,24 @@ ARENAS = (HOME, "bevelled_room", NEW, "hall")
 
 def follow(episodes: int, **values: Any) -> Result:
     """Follow walls. DFQL, having learned at home, then goes on in the new arena."""
-    run = Run(Session(TASK | values))
+    run = Run(resolve(TASK | values))
     result = _record(run, episodes)
     if (values["learner"], values["arena"]) == ("dfql", HOME):
-        moved = Run(Session({"arena": NEW}, run.capture()))
+        moved = Run(resolve({"arena": NEW}, run.capture()))
         result["retrained"] = _record(moved, RETRAINING)
     return result
 
 
 def _record(run: Run, episodes: int) -> Result:
-    hub, laps = _hub(arena(run.session.setup.arena)), []
+    hub, laps = _hub(arena(run.config.setup.arena)), []
     before = run.agent.learner.rule_base()
     for _ in range(episodes):
         run.advance(episodes=1)
-        x, y = trail(run, run.journal.finished[-1]["steps"]).T
+        x, y = trail(run, run.log.finished[-1]["steps"]).T
         bearings = np.unwrap(np.angle(x + 1j * y - hub))
         laps.append((bearings[0] - bearings[-1]) / math.tau)  # clockwise, the wall on the left
     rules = run.agent.learner.rule_base()
-    return by_episode(run.journal.finished[-episodes:]) | {
+    return by_episode(run.log.finished[-episodes:]) | {
         "laps": laps,
         "trail": trail(run, 1000),
         "rule_base": rules.to_data(),

@@ -1,4 +1,4 @@
-"""What a node writes down for its next life, and for whoever restarts it."""
+"""What a node needs to know after a restart, and what whoever restarts it needs to know."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from typing import Any
 
 from dfql_ros.files import user_path, write_atomically
 
-#: Whoever starts the graph gives the nodes a folder for their notes, and its process id.
+#: Whoever starts the graph gives the nodes a folder for their state, and its process id.
 RUN_FOLDER, SUPERVISOR = "DFQL_RUN_FOLDER", "DFQL_SUPERVISOR"
 #: The exit status of a node that a restart would not help. Python's own, after a crash, is 1.
 REFUSED = 2
@@ -23,7 +23,7 @@ def node_file(namespace: str, node: str, suffix: str) -> Path:
     return home(namespace) / f".{node}_{os.environ.get('ROS_DOMAIN_ID') or 0}.{suffix}"
 
 
-class Notes:
+class RestartState:
     """A few values in a file or, given no path, in memory."""
 
     def __init__(self, path: Path | None) -> None:
@@ -42,7 +42,7 @@ class Notes:
                 write_atomically(self.path, json.dumps(self._values))
 
 
-def run_notes(node: str, folder: str | None = None) -> Notes:
-    """Return a node's notes on this run of the graph. A node started by hand keeps none."""
+def restart_state(node: str, folder: str | None = None) -> RestartState:
+    """Return a node's state in this run of the graph. A node started by hand keeps none."""
     folder = folder or os.environ.get(RUN_FOLDER)
-    return Notes(Path(folder, f"{node}.json") if folder else None)
+    return RestartState(Path(folder, f"{node}.json") if folder else None)

@@ -1,6 +1,5 @@
 """Where the robot is, from a better source than its wheels, and where it is told to go."""
 
-import cmath
 import math
 import time
 
@@ -18,11 +17,14 @@ from dfql_ros.robots.geometry import Pose
 
 #: A pose source that has been silent for so long leaves the robot blind, s.
 POSE_TIMEOUT = 0.5
+#: No place is farther from the origin, in m, even in a frame that spans the Earth.
+FARTHEST = 1e8
 
 
-class Places:
-    def __init__(self, node: Node, conductor: Conductor, pose_topic: str) -> None:
-        self.node = node
+class PoseAndGoalInputs:
+    def __init__(self, node: Node, conductor: Conductor, pose_topic: str, own_map: bool) -> None:
+        """A robot with an `own_map` has a frame `map` that need not be the arena's."""
+        self.node, self._own_map = node, own_map
         self.conductor = conductor
         remapped = node.resolve_topic_name("odom")
         if not pose_topic and remapped != node.resolve_topic_name("odom", only_expand=True):
@@ -53,7 +55,7 @@ class Places:
 
     def _on_pose(self, message: Odometry) -> None:
         pose = pose_from(message.pose.pose)
-        if math.isfinite(sum(pose)):
+        if math.hypot(*pose) < FARTHEST:
             self.pose, self.pose_frame = pose, message.header.frame_id
             self.arrival = time.monotonic()
 
@@ -74,12 +76,13 @@ class Places:
             frames[self.node.frame_id("base_link")] = pilot.senses.pose
             if report.mode == Mode.RELAY:  # its driver's frames need not have the namespace
                 frames.setdefault("odom", pilot.anchor)
-        if self.conductor.session.setup.backend != "external":  # which may have a map of its own
+        if not self._own_map:
             frames.setdefault("map", Pose())
         origin = frames[check_name("frame", message.header.frame_id.lstrip("/"), frames)]
-        goal = origin.compose(Pose(message.pose.position.x, message.pose.position.y)).position
-        if not cmath.isfinite(goal):
-            raise InputError("its position is not finite")
+        x, y = message.pose.position.x, message.pose.position.y
+        if not math.hypot(x, y) < FARTHEST:
+            raise InputError(f"({x:g}, {y:g}) is not finite, or beyond {FARTHEST:g} m")
+        goal = origin.compose(Pose(x, y)).position
         if report and report.frame.simulated and pilot.behaviour.arena.clearance(goal) <= 0:
             raise InputError(f"({goal.real:.3f}, {goal.imag:.3f}) is not on the arena's free floor")
         return goal
