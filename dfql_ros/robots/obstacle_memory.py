@@ -78,7 +78,8 @@ class ObstacleMemory(Stateful):
             self.frames % NEAR_FRAMES,
             self.far[row],
             ranges,
-            body.reach,
+            (NEAR if body.field else FAR) * body.reach,  # a single ray places even far hits well
+            FAR * body.reach,
             profile.insets,
             *profile.rays,
             position,
@@ -127,7 +128,8 @@ def _mark_hits(
     row: int,
     far: Points,
     ranges: Floats,
-    reach: float,
+    near_limit: float,
+    far_limit: float,
     insets: Floats,
     origins: Points,
     directions: Points,
@@ -138,8 +140,8 @@ def _mark_hits(
     seen = np.where(ranges < _NOWHERE, np.maximum(ranges, 0.0) + insets, _NOWHERE)
     hits = position + (origins + directions * seen.reshape(-1, 1)) * turn
     near[-1] = hits.ravel()
-    near[row] = np.where((ranges < NEAR * reach).reshape(-1, 1), hits, _NOWHERE).ravel()
-    far[:] = np.where((ranges < FAR * reach).reshape(-1, 1), hits, _NOWHERE).ravel()
+    near[row] = np.where((ranges < near_limit).reshape(-1, 1), hits, _NOWHERE).ravel()
+    far[:] = np.where((ranges < far_limit).reshape(-1, 1), hits, _NOWHERE).ravel()
     return float(ranges.min())
 
 

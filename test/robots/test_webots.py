@@ -4,11 +4,13 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 import webots_stand_in
+from webots_stand_in.walls import boxes
 
 from dfql_ros.episodes import failure_rate
 from dfql_ros.files import shipped
@@ -51,9 +53,9 @@ def test_wall_following_is_learned_in_webots_with_no_contact(webots, dfql, train
     episodes = dfql.json(*train, *options, "--episodes", 3, "-p", "task.episode_steps:=400")[
         "episodes"
     ]
-    assert sum(episode["contacts"] for episode in episodes) == webots.robot.bumps == 0
+    assert sum(episode["contacts"] for episode in episodes) == 0
+    assert not (webots.home / "bumped").exists()
     assert failure_rate(episodes[-1:]) < 20  # random actions make about 200
-    assert webots.robot.ended
     wait_for(lambda: not webots.running)
 
 
@@ -79,15 +81,15 @@ def test_a_reset_moves_the_robot_but_not_its_odometry_and_a_contact_counts(drive
 
 
 @pytest.mark.parametrize("winding", [1, -1])
-def test_walls_have_a_face_on_each_segment_and_take_no_floor(driver, winding):
+def test_walls_have_a_face_on_each_segment_and_take_no_floor(winding):
     document = {
         "walls": [[0, 0], [1, 0], [1, 1], [0.5, 0.7], [0, 1]][::winding],
         "obstacles": [{"polygon": [[0.4, 0.2], [0.6, 0.2], [0.6, 0.4], [0.4, 0.4]][::winding]}],
         "start": [0.1, 0.1, 0],
     }
     arena = parse_arena("mine", document, KHEPERA)
-    boxes = sys.modules["controller"].boxes(world_text(KHEPERA, arena))
-    for box, start, edge in zip(boxes, *arena.segments, strict=True):
+    walls = boxes(world_text(KHEPERA, arena))
+    for box, start, edge in zip(walls, *arena.segments, strict=True):
         assert np.abs(box - start).min() < 1e-5
         assert np.abs(box - start - edge).min() < 1e-5
         assert arena.clearance(box.mean()) < 0
@@ -102,7 +104,10 @@ def test_a_world_is_well_formed(arena):
 
 
 def test_the_model_is_that_of_the_installed_release(webots, driver):
-    assert "/R2023b/projects/robots/k-team/khepera1/protos/Khepera1.proto" in webots.robot.world
+    assert (
+        "/R2023b/projects/robots/k-team/khepera1/protos/Khepera1.proto"
+        in (webots.home / "loaded.wbt").read_text()
+    )
 
 
 def test_a_running_webots_is_joined_and_left_running(webots, monkeypatch):
@@ -110,7 +115,6 @@ def test_a_running_webots_is_joined_and_left_running(webots, monkeypatch):
     monkeypatch.setenv("WEBOTS_CONTROLLER_URL", "ipc://1235/dfql")
     WebotsDriver(KHEPERA, ROOM, 0).close()
     assert not (webots.home / "started.json").exists()
-    assert not webots.robot.ended
 
 
 @pytest.mark.parametrize(
@@ -155,9 +159,41 @@ def test_a_robot_with_no_model_is_refused(webots, dfql, train):
 
 
 def test_signal_handlers_survive_the_controller_library(webots):
+    hang_up = signal.signal(signal.SIGHUP, signal.SIG_IGN)  # as under nohup
     before = signal.getsignal(signal.SIGINT)
     WebotsDriver(KHEPERA, ROOM, 0).close()
+    assert signal.signal(signal.SIGHUP, hang_up) == signal.SIG_IGN
     assert signal.getsignal(signal.SIGINT) is before
+
+
+def test_one_program_can_open_webots_again(webots):
+    for _ in range(2):
+        with closing(WebotsDriver(KHEPERA, ROOM, 0)) as driver:
+            assert driver.read().truth.pose == pytest.approx(ROOM.start)
+
+
+@pytest.mark.parametrize("snap", [False, True])
+def test_the_socket_is_found_under_a_snap_and_with_tmpdir_set(webots, monkeypatch, tmp_path, snap):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    if snap:
+        home = webots_stand_in.Installation(tmp_path / "snap/webots/current").home
+        monkeypatch.setenv("WEBOTS_HOME", str(home))
+    WebotsDriver(KHEPERA, ROOM, 0).close()
+
+
+def test_a_library_that_gives_up_is_quoted(webots, monkeypatch, dfql, train):
+    (webots.home / "started.json").write_text('{"sockets": "elsewhere"}')
+    monkeypatch.setenv("WEBOTS_CONTROLLER_URL", "ipc://1235/dfql")
+    assert "failed: Cannot connect to Webots instance" in dfql.error(*train)
+
+
+@pytest.mark.parametrize(("heading", "contacts"), [(math.pi, 1), (0.0, 0)])
+def test_the_khepera_3_touches_with_its_body_which_is_ahead_of_its_axle(webots, heading, contacts):
+    profile = load_profile("khepera3")
+    with closing(WebotsDriver(profile, load_arena("square", profile), 0)) as driver:
+        driver.reset(Pose(0.0676, 0.3, heading))
+        assert driver.read().truth.contacts == contacts
 
 
 @pytest.fixture
@@ -182,15 +218,20 @@ def test_webots_ends_with_a_killed_controller(webots, training):
     wait_for(lambda: not webots.running)
 
 
-def test_closing_webots_ends_the_run_with_its_rules_saved(webots, dfql, train, monkeypatch):
+@pytest.mark.parametrize(
+    ("end", "cause"), [("quit", "Webots has quit"), ("crash", "Webots failed")]
+)
+def test_closing_webots_ends_the_run_with_its_rules_saved(
+    webots, dfql, train, monkeypatch, end, cause
+):
     read = WebotsDriver.read
 
     def read_until_closed(driver):
         if driver.now() > 10:
-            (webots.home / "quit").touch()
+            (webots.home / end).touch()
         return read(driver)
 
     monkeypatch.setattr(WebotsDriver, "read", read_until_closed)
-    assert "Webots has quit" in dfql.error(*train)
+    assert cause in dfql.error(*train)
     assert read_rule_file(train[-1]).resume
     wait_for(lambda: not webots.running)

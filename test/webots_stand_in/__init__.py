@@ -1,6 +1,7 @@
 """An installation of Webots that is made of the two stand-ins in this folder."""
 
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -14,7 +15,8 @@ class Installation:
     def __init__(self, home):
         self.home = home
         (library := home / "lib/controller/python").mkdir(parents=True)
-        shutil.copy(HERE / "controller.py", library)
+        for name in ("controller.py", "walls.py"):
+            shutil.copy(HERE / name, library)
         (home / "resources").mkdir()
         (home / "resources/version.txt").write_text("R2023b\n")
         (home / "webots").write_text(f'#!/bin/sh\n"{sys.executable}" "{HERE}/webots.py" "$@"\n')
@@ -31,11 +33,6 @@ class Installation:
         except OSError:
             return False
 
-    @property
-    def robot(self):
-        """The simulated robot, if the controller runs in this process."""
-        return sys.modules["controller"].Supervisor.created
-
 
 @pytest.fixture
 def webots(tmp_path, monkeypatch):
@@ -43,6 +40,5 @@ def webots(tmp_path, monkeypatch):
     monkeypatch.setenv("WEBOTS_HOME", str(installation.home))
     monkeypatch.setenv("DISPLAY", "unused")
     monkeypatch.setenv("WEBOTS_CONTROLLER_URL", "")
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    yield installation
-    sys.modules.pop("controller", None)
+    monkeypatch.setenv("PYTHONPATH", str(HERE.parents[1]), prepend=os.pathsep)
+    return installation

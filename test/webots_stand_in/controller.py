@@ -1,22 +1,26 @@
 """Stands in for Webots' `controller` module, simulating the world that the program loaded.
 
-It keeps the documented behaviour: NaN before a sensor's first sample, clamped speeds, None for a
-missing device, -1 at the end, and signal handlers of its own. What the real one merely warns of
-is an error here. Files named `paused` and `quit` in WEBOTS_HOME play the user at the window;
-`paused` may hold the simulated millisecond from which it applies.
+It keeps the library's ways: NaN before a sensor's first sample, clamped speeds, None for a missing
+device, -1 at the end, one robot a process, its own folder for the socket, and ending the process.
+What the real one merely warns of is an error here. Files named `paused`, `quit` and `crash` in
+WEBOTS_HOME play the user at the window; `paused` may hold the simulated millisecond from which it
+applies. A bump leaves a file named `bumped`.
 """
 
 # ruff: noqa: N802
 
 import cmath
+import json
 import math
 import os
 import re
 import signal
+import sys
 import time
 from pathlib import Path
 
 import numpy as np
+from walls import PLACE, boxes
 
 from dfql_ros.robots.webots.models import MODELS
 
@@ -44,15 +48,7 @@ NAMES = {
     "Khepera4": [f"{side} infrared sensor" for side in SIDES],
     "E-puck": [f"ps{index}" for index in range(8)],
 }
-PLACE = r"translation (\S+) (\S+) \S+ rotation 0 0 1 (\S+)"
-
-
-def boxes(world):
-    """Return the corners of each wall, a row a box."""
-    found = re.findall(PLACE + r"\n.*baseColor 1 1 1 roughness 0 .*Box { size (\S+) (\S+)", world)
-    x, y, heading, length, width = np.array(found, dtype=float).T[:, :, None]
-    corners = (length * [1, -1, -1, 1] + 1j * width * [1, 1, -1, -1]) / 2
-    return x + 1j * y + corners * np.exp(1j * heading)
+SKIDS = {"Khepera3": "body", "Khepera4": "khepera4 caster wheel"}
 
 
 def _paused_from():
@@ -107,8 +103,16 @@ class Supervisor:
         assert Supervisor.created is None, "only one Robot can be created per process"
         assert os.environ["WEBOTS_CONTROLLER_URL"] == "ipc://1235/dfql"
         Supervisor.created = self
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP):
             signal.signal(number, signal.SIG_DFL)
+        print("extern controller: connected", flush=True)
+        snap = Path.home() / "snap/webots/common/tmp"
+        sockets = str(snap) if "/snap/webots" in str(HOME) else "/tmp"
+        started = HOME / "started.json"
+        if started.exists() and json.loads(started.read_text())["sockets"] != sockets:
+            sys.exit(
+                "Cannot connect to Webots instance, retrying for another 0 seconds...\nGiving up..."
+            )
         self.world = world = (HOME / "loaded.wbt").read_text()
         kind, *pose = re.search(
             r'(\S+) { name "dfql" ' + PLACE + ' controller "<extern>"', world
@@ -116,11 +120,17 @@ class Supervisor:
         assert re.search(f'^EXTERNPROTO "https://.*/protos/{kind}.proto"$', world, re.MULTILINE)
         self.position, self.heading = complex(float(pose[0]), float(pose[1])), float(pose[2])
         self.radius, self.wheel, self.axle, top, tick, self.table, self.noise = ROBOTS[kind]
+        self.offset = 0.0035 if kind == "Khepera3" else 0.0
+        if skid := SKIDS.get(kind):
+            assert re.search(f'material1 "{skid}" coulombFriction . 0.(0|1 )', world), (
+                "it would grip"
+            )
+            assert kind != "Khepera3" or 'bodyMaterial "body"' in world
         self.rng = np.random.default_rng(int(re.search(r"randomSeed (\d+)", world)[1]))
         self.basic = float(re.search(r"basicTimeStep (\d+)", world)[1])
         corners = boxes(world)
         self.starts, self.edges = corners.ravel(), (np.roll(corners, -1, axis=1) - corners).ravel()
-        self.milliseconds, self.bumps, self.quitting, self.ended = 0, 0, False, False
+        self.milliseconds, self.ended = 0, False
         self.motors, self.devices = [Motor(top), Motor(top)], {}
         for side, motor in zip(("left", "right"), self.motors, strict=True):
             self.devices[f"{side} wheel motor"] = motor
@@ -142,12 +152,13 @@ class Supervisor:
         return float(value * self.rng.normal(1, self.noise))
 
     def step(self, duration):
-        assert not self.ended, "the real library exits the process here"
+        if self.ended or (HOME / "crash").exists():
+            os._exit(0 if self.ended else 1)
         assert isinstance(duration, int) and duration % self.basic == 0
         while self.milliseconds >= _paused_from():
             (HOME / "halted").touch()
             time.sleep(0.02)
-        if self.quitting or (HOME / "quit").exists():
+        if (HOME / "quit").exists():
             self.ended = True
             return -1
         turns = [m.velocity * duration / 1000 * math.isinf(m.position) for m in self.motors]
@@ -156,11 +167,12 @@ class Supervisor:
         left, right = (turn * self.wheel for turn in turns)
         turn = (right - left) / self.axle
         ahead = self.position + cmath.rect((left + right) / 2, self.heading + turn / 2)
-        along = ((ahead - self.starts) / self.edges).real.clip(0, 1)
-        if np.abs(self.starts + along * self.edges - ahead).min() >= self.radius:
+        middle = ahead + cmath.rect(self.offset, self.heading + turn)
+        along = ((middle - self.starts) / self.edges).real.clip(0, 1)
+        if np.abs(self.starts + along * self.edges - middle).min() >= self.radius:
             self.position = ahead
         else:
-            self.bumps += 1
+            (HOME / "bumped").touch()
         self.heading += turn
         self.milliseconds += duration
         for device in self.devices.values():
@@ -179,9 +191,6 @@ class Supervisor:
 
     def getSupervisor(self):
         return "supervisor TRUE" in self.world
-
-    def simulationQuit(self, status):
-        self.quitting = True
 
     def getSelf(self):
         return self

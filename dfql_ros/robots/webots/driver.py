@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from typing import Any
 
 import numpy as np
 
@@ -28,6 +27,8 @@ class WebotsDriver(Driver):
         self.arena = arena
         self.contacts = 0
         self.odometry = Odometry(self.profile.body.wheel_base)
+        self._model = model_of(profile)
+        self._velocities = [0.0, 0.0]
         self._webots = Webots(profile, arena, seed)
         try:
             self._set_up()
@@ -36,79 +37,55 @@ class WebotsDriver(Driver):
             raise
 
     def _set_up(self) -> None:
-        robot, radius = self._webots.robot, self.profile.body.wheel_radius
-        if not robot.getSupervisor():
+        robot = self._webots.ask("set_up", list(self._model.sensors))
+        if robot.get("missing") == "supervisor":
             raise RobotError("the robot in Webots needs `supervisor TRUE`, to be put at its start")
-        self._node = robot.getSelf()
-        self._motors = [self._device(f"{side} wheel motor") for side in ("left", "right")]
-        self._encoders = [self._device(f"{side} wheel sensor") for side in ("left", "right")]
-        self._sensors = [self._device(name) for name in model_of(self.profile).sensors]
-        for motor in self._motors:
-            motor.setPosition(math.inf)  # which selects velocity control
-            motor.setVelocity(0.0)
-
-        table = np.reshape(self._sensors[0].getLookupTable(), (-1, 3))[:, :2].astype(float)
+        if "missing" in robot:
+            raise RobotError(
+                f"the robot in Webots has no '{robot['missing']}', so it is no "
+                f"{self.profile.body.webots}; name the right one with `robot`"
+            )
+        table = np.reshape(robot["table"], (-1, 3))[:, :2].astype(float)
         table[-1, 1] += 1e-6  # the last value is also what an empty view gives
         self.profile = dataclasses.replace(self.profile, response=table)
-        self._top_velocity = min(motor.getMaxVelocity() for motor in self._motors)
-        self.max_speed = min(self.max_speed, self._top_velocity * radius)
-        basic = robot.getBasicTimeStep()
-        steps = math.ceil(1000 * self.profile.period(self.max_speed) / basic - 1e-6)
-        self._milliseconds = round(steps * basic)
+        self._top_velocity: float = robot["top_velocity"]
+        self.max_speed = min(self.max_speed, self._top_velocity * self.profile.body.wheel_radius)
+        steps = math.ceil(1000 * self.profile.period(self.max_speed) / robot["time_step"] - 1e-6)
+        self._milliseconds = round(steps * robot["time_step"])
         self.period = self._milliseconds / 1000
-        for sensor in self._encoders + self._sensors:
-            sensor.enable(self._milliseconds)
+        self._webots.ask("enable", self._milliseconds)
         self._step()  # sensors give NaN until they have been sampled
-        self._angles = [encoder.getValue() for encoder in self._encoders]
-
-    def _device(self, name: str) -> Any:
-        if (device := self._webots.robot.getDevice(name)) is None:
-            raise RobotError(
-                f"the robot in Webots has no '{name}', so it is no {self.profile.body.webots}; "
-                "name the right one with `robot`"
-            )
-        return device
 
     def _step(self) -> None:
-        if not self._webots.step(self._milliseconds):
-            raise RobotError("Webots has quit, or its world was reloaded")
+        state = self._webots.ask("step", self._milliseconds, self._velocities)
+        self._time, self._pose = float(state["time"]), Pose(*state["pose"])
+        self._angles, self._counts = np.split(np.array(state["values"]), [2])
 
     def now(self) -> float:
-        return float(self._webots.robot.getTime())
+        return self._time
 
     def drive(self, left: float, right: float) -> None:
-        if self._webots.running:
-            top, radius = self._top_velocity, self.profile.body.wheel_radius
-            for motor, speed in zip(self._motors, (left, right), strict=True):
-                # A rounding error over the limit would draw a warning at every step.
-                motor.setVelocity(min(max(speed / radius, -top), top))
+        top, radius = self._top_velocity, self.profile.body.wheel_radius
+        # A rounding error over the limit would draw a warning at every step.
+        self._velocities = [min(max(speed / radius, -top), top) for speed in (left, right)]
 
     def read(self) -> Reading:
+        before = self._angles
         self._step()
-        before, self._angles = self._angles, [encoder.getValue() for encoder in self._encoders]
-        left, right = (np.subtract(self._angles, before) * self.profile.body.wheel_radius).tolist()
-        counts = np.array([sensor.getValue() for sensor in self._sensors])
+        left, right = ((self._angles - before) * self.profile.body.wheel_radius).tolist()
+        # The arena is asked, since Webots reports contact points only for a robot with physics.
+        middle = self._pose.moved(self._model.offset, 0.0).position
+        self.contacts += self.arena.clearance(middle) - self._model.radius < TOUCHING
         return Reading(
-            self.profile.ranges(counts),
+            self.profile.ranges(self._counts),
             self.odometry.advance(left, right),
             (left / self.period, right / self.period),
-            np.maximum(np.rint(np.nan_to_num(counts)), 0.0),
-            self._truth(),
+            np.maximum(np.rint(np.nan_to_num(self._counts)), 0.0),
+            Truth(self._pose, self.contacts),
         )
 
-    def _truth(self) -> Truth:
-        x, y, _ = self._node.getPosition()
-        rotation = self._node.getOrientation()  # by rows
-        # The arena is asked, since Webots reports contact points only for a robot with physics.
-        gap = self.arena.clearance(complex(x, y)) - self.profile.body.radius
-        self.contacts += gap < TOUCHING
-        return Truth(Pose(x, y, math.atan2(rotation[3], rotation[0])), self.contacts)
-
     def reset(self, pose: Pose) -> None:
-        height = self._node.getPosition()[2]
-        self._node.getField("translation").setSFVec3f([pose.x, pose.y, height])
-        self._node.getField("rotation").setSFRotation([0.0, 0.0, 1.0, pose.heading])
-        self._node.resetPhysics()
+        self._webots.ask("place", *pose)
 
     def close(self) -> None:
         self._webots.close()

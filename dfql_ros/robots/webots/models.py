@@ -19,6 +19,12 @@ class Model(NamedTuple):
     padding: float
     #: By device name and in the firmware's order: x and y in mm, and the heading in degrees.
     sensors: dict[str, tuple[float, float, float]]
+    #: How far the body's middle is ahead of the axle, m.
+    offset: float = 0.0
+    #: Friction with the floor by contact material, as in the model's sample world; and the fields
+    #: that give the model those materials. Without them a skid grips like a tyre.
+    friction: tuple[tuple[str, float], ...] = ()
+    fields: str = ""
 
 
 def _numbered(
@@ -41,7 +47,7 @@ MODELS = {
         "ds", (-40.4, 49.6, 129), (14.8, 63, 77), (48.8, 45.4, 43), (65.6, 15.5, 13),
         (65.6, -15.5, -13), (48.8, -45.4, -43), (14.8, -63, -77), (-40.4, -49.6, -141),
         (-55, 0, 180),
-    )),
+    ), 0.0035, (("wheel", 0.45), ("body", 0.1)), 'wheelMaterial "wheel" bodyMaterial "body" '),
     "Khepera4": Model("k-team/khepera4", 0.07, 0.1054, 0.021, 0.02, {
         "rear left infrared sensor": (-49.5, 49.5, 135),
         "left infrared sensor": (0, 70, 90),
@@ -51,8 +57,8 @@ MODELS = {
         "right infrared sensor": (0, -70, -90),
         "rear right infrared sensor": (-49.5, -49.5, -135),
         "rear infrared sensor": (-70, 0, 180),
-    }),
-    "E-puck": Model("gctronic/e-puck", 0.037, 0.052, 0.02, 0.009, _numbered(
+    }, friction=(("khepera4 caster wheel", 0.01),)),
+    "E-puck": Model("gctronic/e-puck", 0.037, 0.052, 0.02, 0.012, _numbered(
         "ps", (30, -10, -17), (22, -25, -46), (0, -31, -90), (-30, -15, -151.5),
         (-30, 15, 151.5), (0, 31, 90), (22, 25, 46), (30, 10, 17),
     )),
@@ -81,7 +87,7 @@ def as_modelled(profile: Profile) -> Profile:
     model = model_of(profile)
     body = dataclasses.replace(
         profile.body,
-        radius=model.radius,
+        radius=model.radius + model.offset,
         wheel_base=model.wheel_base,
         wheel_radius=model.wheel_radius,
         padding=model.padding,

@@ -27,11 +27,16 @@ def world_text(profile: Profile, arena: Arena, seed: int = 0, release: str = REL
     centre = f"{middle.real:.6f} {middle.imag:.6f}"
     floor = f"Plane {{ size {size.real:.6f} {size.imag:.6f} }}"
     x, y, heading = arena.start
+    friction = " ".join(
+        f'ContactProperties {{ material1 "{material}" coulombFriction [ {value} ] }}'
+        for material, value in model.friction
+    )
     lines = [
         f"#VRML_SIM {release} utf8",
         f'EXTERNPROTO "{projects}/robots/{model.folder}/protos/{name}.proto"',
         # A negative seed would ask for a different run each time.
-        f"WorldInfo {{ basicTimeStep {TIME_STEP} randomSeed {seed % 2**31} }}",
+        f"WorldInfo {{ basicTimeStep {TIME_STEP} randomSeed {seed % 2**31}",
+        f"  contactProperties [ {friction} ] }}",
         "Viewpoint { orientation -0.57735 0.57735 0.57735 2.0944 "
         f"position {centre} {2 * abs(size):.6f} }}",
         "Background { skyColor [ 0.7 0.75 0.8 ] }",
@@ -39,7 +44,7 @@ def world_text(profile: Profile, arena: Arena, seed: int = 0, release: str = REL
         _solid("floor", f"translation {centre} 0", floor, _GREY),
         *_walls(arena, height=2 * model.radius, thickness=model.radius / 10),
         f'{name} {{ name "dfql" translation {x:.6f} {y:.6f} 0 rotation 0 0 1 {heading:.6f} '
-        'controller "<extern>" supervisor TRUE }',
+        f'controller "<extern>" {model.fields}supervisor TRUE }}',
     ]
     return "\n".join(lines) + "\n"
 
