@@ -158,13 +158,14 @@ def fuzzy_sets(draw, spaces):
         "left": (-math.inf, -math.inf, b, c),
         "right": (b, c, math.inf, math.inf),
     }.get(shape, (b, d - a + (high - low) / 5))
-    return FuzzySet(index, shape if shape in SHAPES else "trapezoid", numbers)
+    kind = draw(st.sampled_from([float, np.float64]))
+    return FuzzySet(index, shape if shape in SHAPES else "trapezoid", tuple(map(kind, numbers)))
 
 
 @st.composite
 def rule_bases(draw):
     """Rule bases that do not vote: ordered or not, with gains or not, and discrete or not."""
-    spaces = draw(st.sampled_from([ROBOT, TWO_OUTPUTS, DISCRETE, HOSTILE, ODD]))
+    spaces = draw(st.sampled_from([WALL, TWO_OUTPUTS, DISCRETE, HOSTILE, ODD]))
     sets = draw(st.lists(fuzzy_sets(spaces), min_size=1, max_size=6))
     conditions = st.lists(st.integers(0, len(sets) - 1), max_size=3).map(tuple)
     ordered = draw(st.booleans())

@@ -172,7 +172,7 @@ class RuleBase:
                 (int(index), shape, *(None if math.isinf(n) else float(n) for n in numbers), name)
                 for index, shape, numbers, name in self.sets
             ],
-            "rules": self.rules,
+            "rules": [list(map(int, rule)) for rule in self.rules],
             "ordered": self.ordered,
             "voting": self.voting,
             "consequents": self.consequents.tolist(),

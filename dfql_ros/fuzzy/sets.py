@@ -30,7 +30,7 @@ class FuzzySet(NamedTuple):
     @property
     def corners(self) -> tuple[float, ...]:
         """The four corners of a set that is no curve. A triangle's peak is two of them."""
-        return (*self.numbers[:2], *self.numbers[-2:])
+        return tuple(map(float, (*self.numbers[:2], *self.numbers[-2:])))
 
     @property
     def centre(self) -> float:
@@ -55,7 +55,7 @@ class FuzzySet(NamedTuple):
             shift = width * math.log(level / (1 - level))
             rising = self.shape == "rising"
             return (centre + shift, math.inf) if rising else (-math.inf, centre - shift)
-        a, b, c, d = map(float, self.corners)
+        a, b, c, d = self.corners
         return (1 - level) * a + level * b, level * c + (1 - level) * d
 
     def check(self) -> None:

@@ -83,14 +83,14 @@ def _variable(kind: str, name: str, low: float, high: float, idle: float = math.
 
 def _shape(fuzzy_set: FuzzySet) -> str:
     if fuzzy_set.curved:
-        centre, width = fuzzy_set.numbers
+        centre, width = map(float, fuzzy_set.numbers)
         if fuzzy_set.shape == "gaussian":
             return f"Gaussian {centre} {width / math.sqrt(2)}"
         return f"Sigmoid {centre} {(1 if fuzzy_set.shape == 'rising' else -1) / width}"
     a, b, c, d = fuzzy_set.corners
     sides = [(top, foot) for top, foot in ((b, a), (c, d)) if math.isfinite(top)]
     if not any(0 < abs(top - foot) < _SHORTEST_SIDE for top, foot in sides):
-        return f"{fuzzy_set.shape.title()} {' '.join(map(str, fuzzy_set.numbers))}"
+        return f"{fuzzy_set.shape.title()} {' '.join(str(float(n)) for n in fuzzy_set.numbers)}"
     factors = []
     for top, foot, sign in ((b, a, -1), (c, d, 1)):
         beyond = f"(x - {_amount(top)}) * {_amount(sign)}"
