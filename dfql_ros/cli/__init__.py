@@ -17,7 +17,7 @@ COMMANDS = {
     "explain": "say which rules make an action, and how strongly",
     "report": "write a self-contained HTML page on a rule file",
     "prune": "make a rule base small enough to read",
-    "export": "write the controller as FuzzyLite's FLL or as a C header",
+    "export": "write the controller as FuzzyLite's FLL, a C header or an Arduino sketch",
     "calibrate": "measure a real robot's sensors, and write its profile",
     "emulate": "put a simulated robot behind a pseudo-terminal",
     "bench": "reproduce the experiments of the two papers",

@@ -1,8 +1,9 @@
-"""`dfql export`: write the controller as FuzzyLite's FLL or as a C header."""
+"""`dfql export`: write the controller as FuzzyLite's FLL, a C header or an Arduino sketch."""
 
 import argparse
 
-from dfql_ros.cli.derived import add_file, read_file
+from dfql_ros.cli.derived import add_file, read_file, task_values
+from dfql_ros.errors import InputError
 from dfql_ros.files import stamped, write_generated
 from dfql_ros.inspection.export_c import export_c
 from dfql_ros.inspection.export_fll import export_fll
@@ -14,15 +15,21 @@ FORMATS = {"fll": (export_fll, "# {}"), "c": (export_c, "/* {} */")}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_file(parser)
     parser.add_argument(
-        "--out", metavar="FILE", help="Where to write; by default, standard output."
+        "--out", metavar="PATH", help="A file, by default standard output; or a sketch's folder."
     )
-    parser.add_argument("--format", required=True, choices=FORMATS, type=str.lower)
+    parser.add_argument("--format", required=True, choices=[*FORMATS, "arduino"], type=str.lower)
     parser.add_argument(
         "--name", default="dfql", help="The engine's name, or the prefix of the names in C."
     )
+    parser.add_argument("--robot", help="A sketch's robot profile; by default, the rule file's.")
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.robot:
+        arguments.p = [*arguments.p, f"robot:={arguments.robot}"]
+    if arguments.format == "arduino":
+        _write_sketch(arguments)
+        return
     export, comment = FORMATS[arguments.format]
     text = stamped(
         export(read_file(arguments, needs_rules=True).rule_base, arguments.name), comment
@@ -31,3 +38,20 @@ def run(arguments: argparse.Namespace) -> None:
         write_generated(arguments.out, text)
     else:
         print(text, end="")
+
+
+def _write_sketch(arguments: argparse.Namespace) -> None:
+    # Imported here, so that the other formats do not wait for the robots and the tasks.
+    from dfql_ros.firmware.sketch import check_task, write_sketch
+    from dfql_ros.tasks import Behaviour
+    from dfql_ros.training.config import resolve_env
+    from dfql_ros.training.make import make_task
+
+    if not arguments.out:
+        raise InputError("a sketch has several files, so it needs --out FOLDER")
+    saved, values = read_file(arguments, needs_rules=True), task_values(arguments)
+    check_task(task := values.get("behaviour", saved.task))
+    behaviour = make_task(resolve_env(values, saved))
+    assert isinstance(behaviour, Behaviour)
+    main = write_sketch(arguments.out, saved.rule_base, task, behaviour)
+    print(f"wrote the sketch; read_sensors and drive_wheels are yours to fill in, in {main}")

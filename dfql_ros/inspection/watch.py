@@ -84,7 +84,7 @@ class Watch:
         if (record := self.record) is None:
             return {}
         floor = drawings.floor(record)
-        values = {
+        values: dict[str, Any] = {
             "record": record,
             "drawings": drawings,
             "diagnosis": diagnose(record, self.learning),

@@ -181,8 +181,10 @@ static inline void {{ name }}_predict(const double *inputs, double *action)
             int varies = 0;
             for (int j = 0; j < {{ NAME }}_INPUTS; j++) {
                 const double gain = {{ name }}_number(&rules[rule].gains[i][j]);
-                own += gain * values[j];
-                varies |= gain != 0.0;
+                if (gain != 0.0) {
+                    own += gain * values[j];
+                    varies = 1;
+                }
             }
             sums[i] += share * (varies ? {{ name }}_clip(own, output_ranges[i]) : own);
         }
