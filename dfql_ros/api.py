@@ -100,6 +100,8 @@ class Model:
         """
         if steps is None and episodes is None:
             raise InputError("say how long to learn, in `steps` or `episodes`")
+        if not (callback is None or callable(callback)):
+            raise InputError("callback: expected a function that takes an episode's record")
         steps = None if steps is None else check_count("steps", steps, MAX_STEPS, least=0)
         episodes = None if episodes is None else check_count("episodes", episodes, MAX_STEPS)
         run, ending = self.run, False
@@ -141,9 +143,10 @@ class Model:
         """
         if self._run and self._run.config.setup.backend != "sim":
             raise InputError("this model holds its robot: `save`, `close` and `load` it first")
-        values, instance = _values(self._instance if env is None else env, parameters)
-        if self._run:
-            values.setdefault("behaviour", self._run.config.setup.behaviour)
+        values, instance = _values(env, parameters)
+        if env is None and self._run:
+            values["behaviour"] = self._run.config.setup.behaviour
+            instance = None if "task.arguments" in values else self._instance
         saved = self._run.controller() if self._run else self._file
         config = resolve(
             values | {"learning": False}, replace(saved, path=saved.path or "the model")
@@ -209,6 +212,8 @@ def _values(env: Any, parameters: Mapping[str, Any]) -> tuple[dict[str, Any], An
     )
     if env is None or isinstance(env, str):
         return values | ({} if env is None else {"behaviour": env}), None
+    if "task.arguments" in values:
+        raise InputError("task.arguments: the environment is made already; name it instead")
     from dfql_ros.training.gym_task import describe_instance  # Gymnasium is optional
 
     return describe_instance(env) | values, env
@@ -219,5 +224,5 @@ def _moved(saved: RuleFile, task: str) -> RuleFile:
     if task == saved.task or not task.startswith("gym:"):
         return saved
     names = ", ".join(variable.name for variable in saved.rule_base.spaces.inputs)
-    moved = {"behaviour": task, "task.inputs": names, "task.arguments": "", "task.episode_steps": 0}
+    moved = {"behaviour": task, "task.inputs": names, "task.arguments": ""}
     return replace(saved, parameters=saved.parameters | moved)

@@ -61,7 +61,7 @@ def check_generated(path: str | Path) -> None:
     with _writing(path):
         content = user_path(path).read_bytes() if user_path(path).exists() else b""
     body, _, last_line = content.replace(b"\r\n", b"\n").rstrip().rpartition(b"\n")
-    if content.strip() and _stamp(body).encode() not in last_line:
+    if content.strip() and last_line.strip(b"#/*<!-> ") != _stamp(body).encode():
         raise InputError(
             f"{path}: exists, and may hold your work, so it is never overwritten; "
             "choose another name, or delete it"

@@ -1,13 +1,15 @@
 """Robot behaviours and the classic control tasks: observations, rewards and reflexes."""
 
 import os
+import re
 import sys
 from collections.abc import Collection
 from pkgutil import resolve_name
 
 from dfql_ros.errors import InputError, check_name
+from dfql_ros.parameters import settings_class
 from dfql_ros.spaces import Variable
-from dfql_ros.tasks.behaviour import Behaviour
+from dfql_ros.tasks.behaviour import Behaviour, BehaviourSettings
 from dfql_ros.tasks.checks import describe
 from dfql_ros.tasks.classic import ClassicEnv
 
@@ -35,7 +37,11 @@ def task_class(name: str) -> type[Behaviour] | type[ClassicEnv]:
     """Return a shipped task by its name, or a user's as `package.module:Class`."""
     if not names_module(name):
         shipped = BEHAVIOURS | CLASSIC_TASKS
-        check_name("task", name, [*shipped, "gym:ENV_ID", "package.module:Class"])
+        forms = [
+            f"gym:{name}" if re.search(r"-v\d+$", name) else "gym:ENV_ID",
+            "package.module:Class",
+        ]
+        check_name("task", name, [*shipped, *forms])
         name = f"{__name__}.{shipped[name]}"
     elif os.curdir not in sys.path:
         sys.path.append(os.curdir)  # as `python -m` would find it
@@ -54,4 +60,6 @@ def task_class(name: str) -> type[Behaviour] | type[ClassicEnv]:
             items = getattr(task, kind, None)
             if not (isinstance(items, Collection) and all(isinstance(i, Variable) for i in items)):
                 raise InputError(f"task '{name}' must define `{kind}` as a sequence of Variable")
+        if not issubclass(settings_class(task), BehaviourSettings):
+            raise InputError(f"task '{name}' must annotate `settings` with a BehaviourSettings")
     return task

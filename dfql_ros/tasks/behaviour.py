@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dfql_ros.errors import InputError
 from dfql_ros.parameters import setting
 from dfql_ros.robots.arena import Arena
 from dfql_ros.robots.geometry import Pose
@@ -83,7 +84,11 @@ class Behaviour(Stateful, ABC):
         self.arena = arena
         #: Where to go, as x + yj in the arena's frame. It may change at run time.
         self.goal = arena.goal
-        actions = np.array(self.actions, dtype=float).reshape(len(self.actions), -1)
+        try:
+            actions = np.array(self.actions, dtype=float).reshape(len(self.actions), -1)
+        except (TypeError, ValueError):
+            name = type(self).__name__
+            raise InputError(f"{name}.actions: expected numbers, or equal rows of them") from None
         self.spaces = Spaces(tuple(self.inputs), tuple(self.outputs), actions)
         self.escape_turn = 0.0
         self.escaping = False

@@ -93,6 +93,17 @@ def start(value: Any, behaviour: Behaviour) -> Pose:
     return pose
 
 
+def construct(kind: type[Behaviour], *arguments: Any) -> Behaviour:
+    """Return a behaviour, or refuse one that can never work."""
+    behaviour = kind.__new__(kind)
+    call(behaviour, "__init__", bool, *arguments)
+    if not hasattr(behaviour, "spaces"):
+        raise InputError(f"{kind.__name__}.__init__ must call super().__init__(*arguments)")
+    _check_actions(behaviour)
+    check_persistent(behaviour)
+    return behaviour
+
+
 def check_persistent(behaviour: Behaviour) -> None:
     try:
         json.dumps(behaviour.snapshot(), default=pack)
@@ -100,7 +111,7 @@ def check_persistent(behaviour: Behaviour) -> None:
         raise InputError(f"{_name(behaviour)}.persistent: {error}") from None
 
 
-def check_actions(behaviour: Behaviour) -> None:
+def _check_actions(behaviour: Behaviour) -> None:
     """Refuse an action that the robot can never drive as it is."""
     profile, (low, high) = behaviour.profile, behaviour.spaces.output_range
     trial = copy.copy(behaviour)

@@ -164,9 +164,11 @@ def _merged(given: Mapping[str, Any], saved: RuleFile | None) -> dict[str, Any]:
             f"{saved.path}: its task is in a module, and a rule file never causes an import; "
             f"if you trust it, name it: --task {saved.task}"
         )
-    # Of a Gymnasium task, the id follows the last colon, with or without a module before it.
-    same_id = str(values.get("behaviour", saved.task)).endswith(saved.task.rpartition(":")[2])
-    stale = () if same_id else ("task.arguments", "task.episode_steps")
+    # A variant of the task has its own limit and arguments. Its name follows any module's.
+    tasks = {
+        str(task).rpartition(":")[2] for task in (saved.task, values.get("behaviour", saved.task))
+    }
+    stale = (*LIST_PARAMETERS, "task.episode_steps") if len(tasks) > 1 else ()
     return {name: value for name, value in saved.parameters.items() if name not in stale} | values
 
 

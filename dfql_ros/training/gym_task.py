@@ -62,6 +62,9 @@ class GymTask(Env):
         with located(name):
             self.env = instance if self._borrowed else _make(name.removeprefix("gym:"), settings)
             self.spaces = self._spaces(self._inputs())
+            limit = self.env.spec and self.env.spec.max_episode_steps
+            if limit and limit < settings.episode_steps:
+                raise InputError(f"task.episode_steps: the environment was made to end at {limit}")
 
     @property
     def resumable(self) -> bool:
@@ -107,10 +110,12 @@ class GymTask(Env):
         terminated = checks.flag(terminated)
         timed_out = 0 < self.settings.episode_steps <= self.episode.steps
         truncated = not terminated and (checks.flag(truncated) or timed_out)
+        with located("reward"):
+            reward = checks.number(reward)
         success = info.get("is_success") if terminated or truncated else None
         return StepResult(
             self._observation(observation),
-            checks.number(reward),
+            reward,
             terminated=terminated,
             truncated=truncated,
             success=None if success is None else checks.flag(success),
@@ -198,10 +203,10 @@ def describe_instance(env: Any) -> dict[str, Any]:
     )
     if not (spec and plain) or spec.additional_wrappers:
         return {"behaviour": f"gym:<{type(env.unwrapped).__name__}>"}
-    return {
+    limit = {"task.episode_steps": spec.max_episode_steps} if spec.max_episode_steps else {}
+    return limit | {
         "behaviour": f"gym:{spec.id}",
         "task.arguments": ", ".join(f"{name}={value}" for name, value in arguments.items()),
-        "task.episode_steps": spec.max_episode_steps or 0,
     }
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dfql_ros.errors import InputError, UserError
+from dfql_ros.errors import InputError
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.learners import learner_class
 from dfql_ros.learners.base import Learner
@@ -31,15 +31,7 @@ def make_task(config: EnvConfig, instance: Any = None) -> Behaviour | Env:
             kind(config.setup.behaviour, settings, rng, instance) if gym else kind(settings, rng)
         )
         return env
-    try:
-        behaviour: Behaviour = kind(settings, rng, robot.profile, robot.arena)
-    except UserError:
-        raise
-    except Exception as error:
-        raise InputError(f"{kind.__name__}.__init__ raised {checks.describe(error)}") from error
-    checks.check_actions(behaviour)
-    checks.check_persistent(behaviour)
-    return behaviour
+    return checks.construct(kind, settings, rng, robot.profile, robot.arena)
 
 
 def make_pilot(config: EnvConfig, behaviour: Behaviour) -> Pilot:

@@ -1,4 +1,5 @@
 import csv
+import importlib
 import os
 import signal
 import subprocess
@@ -129,3 +130,19 @@ def test_a_dask_cluster_gives_the_results_of_local_runs(dfql, tmp_path):
         dfql(*arguments, "--cluster", cluster.scheduler_address, "--out", tmp_path / "cluster")
     local, remote = (table(tmp_path / name / "summary.csv") for name in ("local", "cluster"))
     assert remote == local
+
+
+def test_a_stored_run_is_repeated_once_its_code_has_changed(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    source, model = tmp_path / "my_study.py", tmp_path / "model.py"
+    source.write_text("calls = []\ndef measure(): calls.append(1); return len(calls)")
+    model.write_text("")
+    measure = importlib.import_module("my_study").measure
+
+    def result():
+        return run_all(measure, [{}], directory=tmp_path / "runs", jobs=1, code=[model])[0].result
+
+    assert [result(), result()] == [1, 1]
+    for calls, path in enumerate((source, model), 2):
+        path.write_text(path.read_text() + "\n# changed")
+        assert [result(), result()] == [calls, calls]

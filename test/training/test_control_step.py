@@ -10,6 +10,7 @@ from dfql_ros.learners.fixed import Random
 from dfql_ros.robots.driver import STOP, Command, Fault, Frame
 from dfql_ros.robots.geometry import Pose
 from dfql_ros.training.config import resolve
+from dfql_ros.training.pacer import Pacer
 from dfql_ros.training.run import Run, train
 
 IN_LANE, TOO_NEAR, NOTHING = 0.025, 0.005, math.inf
@@ -172,3 +173,19 @@ def test_dfql_learns_to_fail_less_than_half_as_often_as_the_fixed_controller(pre
     learned = train({"preset": preset, "seed": 100}, episodes=episodes).log.episodes[-3:]
     assert failure_rate(learned) < failure_rate(fixed) / 2
     assert min(e["reward"] for e in learned) > max(e["reward"] for e in fixed)
+
+
+@pytest.mark.parametrize(
+    ("thinking", "waiting", "fault"),
+    [(0.4, 1.4, Fault.NONE), (0.6, 1.0, Fault.OVERRIDDEN), (0.0, 1.6, Fault.OVERRIDDEN)],
+)
+def test_a_late_command_or_frame_spoils_a_real_robots_step(thinking, waiting, fault):
+    robot = Run(resolve({"learner": "random"})).env.robot
+    driver, pacer = robot.driver, Pacer(robot)
+    driver.simulated, driver.now = False, lambda: now
+    now = 0.0
+    pacer.sense()
+    now = thinking * driver.period
+    pacer.command(STOP)
+    now = waiting * driver.period
+    assert pacer.sense().fault == fault

@@ -124,3 +124,19 @@ def test_a_run_stopped_within_an_episode_resumes_at_a_new_one(dfql, register, tm
     dfql("train", task, "--steps", 14, "--out", path)
     report = dfql.json("train", task, "--steps", 10, "--resume", path)
     assert [episode["steps"] for episode in report["episodes"]] == [10, 4, 10]
+
+
+@pytest.mark.parametrize(
+    ("method", "value", "cause"),
+    [
+        ("step", (np.zeros(2), 0.0, False, {}), "expected (observation, reward, terminated"),
+        ("step", (np.zeros(2), None, False, False, {}), "reward: expected a number"),
+        ("step", (np.zeros(3), 0.0, False, False, {}), "an observation of 2 numbers"),
+        ("reset", np.zeros(2), "expected (observation, info)"),
+    ],
+)
+def test_a_slip_in_an_environment_is_named_by_class_and_method(monkeypatch, method, value, cause):
+    monkeypatch.setattr(Strict, method, lambda *_, **__: value)
+    with pytest.raises(dfql_ros.InputError, match=f"Strict.{method} returned") as error:
+        dfql_ros.DFQL(Strict(VECTOR, VECTOR, 0.0)).learn(5)
+    assert cause in str(error.value)
