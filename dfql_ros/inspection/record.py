@@ -45,7 +45,7 @@ class Scene:
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """A controller, and the journal of the run that made it. Tables hold the latest steps."""
+    """A controller, and the episode log of the run that made it. Tables hold the latest steps."""
 
     rule_base: RuleBase
     parameters: dict[str, Any]

@@ -59,7 +59,7 @@ def numbers(value: Any, count: int, meaning: str) -> Floats:
 
 
 def number(value: Any) -> float:
-    if isinstance(value, float) and abs(value) < LARGEST:
+    if isinstance(value, int | float) and abs(value) < LARGEST:
         return float(value)
     return numbers(value, 1, "a number").item()
 
@@ -71,6 +71,8 @@ def flag(value: Any) -> bool:
 
 
 def move(value: Any) -> Move:
+    if isinstance(value, Move):
+        return Move(number(value.length), number(value.turn))
     return Move(*numbers(value, 2, "a Move(length, turn)").tolist())
 
 
