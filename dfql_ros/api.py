@@ -118,7 +118,7 @@ class Model:
             finally:
                 ending = True
                 run.env.pause()
-                if saver and run.log.steps > first_step:
+                if saver and run.log.steps > first_step and not run.agent.busy:
                     saver.save(run.capture())
         return self
 

@@ -7,12 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import serial_rig
 
 import dfql_ros
 from dfql_ros import DFQL, RLHNFP, InputError
 from dfql_ros.training.run import train
 
 gymnasium = pytest.importorskip("gymnasium")
+
+rig = serial_rig.rig
 
 ROOT = Path(__file__).parents[1]
 PAPER = {"preset": "paper"}
@@ -196,6 +199,22 @@ def test_ctrl_c_takes_effect_between_steps_and_the_model_learns_on():
         model.learn(100)
     assert model.run.log.steps == 5
     assert model.learn(10).run.log.steps == 15
+
+
+def test_a_real_robot_stands_whenever_learn_has_returned(rig):
+    rig.attach("khepera2")
+    model = DFQL("wall_following", backend="khepera", robot="khepera2", **PAPER)
+    for steps in (20, 40):
+        assert model.learn(20).run.log.steps == steps
+        assert not rig.moving
+        rig.sleep(60)
+    model.close()
+    assert not rig.simulator.contacts
+
+
+def test_a_behaviours_gymnasium_environment_lends_its_names():
+    env = gymnasium.make("dfql_ros.training.gym_env:dfql_ros/WallFollowing-v0")
+    assert "front_left is" in str(DFQL(env, **PAPER).learn(20).rules)
 
 
 def test_it_learns_in_a_thread():

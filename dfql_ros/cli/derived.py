@@ -3,7 +3,7 @@
 import argparse
 
 from dfql_ros.cli.options import add_assignments, assignments
-from dfql_ros.errors import InputError
+from dfql_ros.errors import InputError, check_name
 from dfql_ros.training.loading import load_rules
 from dfql_ros.training.rule_file import RuleFile
 
@@ -25,6 +25,10 @@ def task_values(arguments: argparse.Namespace) -> dict[str, str]:
 
 def read_file(arguments: argparse.Namespace, needs_rules: bool = False) -> RuleFile:
     saved = load_rules(arguments.file, task_values(arguments))
+    for name, value in assignments(arguments.p).items():
+        kept = saved.parameters[check_name("parameter", name, saved.parameters)]
+        if name in ("task.inputs", "task.actions") and value != kept:
+            raise InputError(f"{name}: {arguments.file} has its own names")
     if needs_rules and not saved.rule_base.rules:
         raise InputError(f"{arguments.file}: has no rules")
     return saved

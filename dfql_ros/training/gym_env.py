@@ -50,6 +50,8 @@ class BehaviourEnv(gymnasium.Env[Singles, Singles]):
         if not self._config.robot:
             raise InputError(f"{behaviour} is not a robot behaviour")
         self._spaces = make_task(self._config).spaces
+        names = [variable.name for variable in self._spaces.inputs]
+        self.metadata = self.metadata | {"dfql_ros.inputs": names}
         low, high = self._spaces.input_range.astype(np.float32)
         self.observation_space = gymnasium.spaces.Box(low, high)
         self.action_space = gymnasium.spaces.Box(-1, 1, (len(self._spaces.outputs),))

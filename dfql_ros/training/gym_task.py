@@ -138,6 +138,7 @@ class GymTask(Env):
         high = np.where(high > low, high, low + 1)  # an input that never changes
         spec = self.env.unwrapped.spec
         known = INPUT_NAMES.get(spec.name, "").split() if spec else []
+        known = self.env.metadata.get("dfql_ros.inputs", known)
         names = _names("inputs", self.settings.inputs, len(low)) or known
         if len(names) != len(low):
             names = [f"input_{index}" for index in range(len(low))]

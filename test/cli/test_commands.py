@@ -125,6 +125,19 @@ def test_an_option_that_would_be_ignored_is_refused(dfql, options, cause):
     assert cause in dfql.error("train", "mountain_car", "--out", "new.json", *options.split())
 
 
+def test_a_command_that_only_reads_rules_refuses_an_unknown_parameter(dfql):
+    assert "did you mean 'task.episode_steps'" in dfql.error(
+        "rules", "wall.rules", "-p", "task.episode_step:=5"
+    )
+
+
+def test_a_failure_within_the_learner_is_not_saved_over_the_last_good_file(dfql, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Dfql, "add_values", lambda *_: 1 / 0)
+        dfql("train", "wall_following", "--resume", "wall.json", "--arena", "pen")
+    dfql("train", "wall_following", "--resume", "wall.json", "--steps", 1)
+
+
 def interrupt_twice(monkeypatch, owner, method, at):
     original, calls = getattr(owner, method), iter(range(1, 10**6))
 
