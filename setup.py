@@ -55,7 +55,7 @@ setup(
     extras_require={
         "ros": [f"{wheel}; {WHERE_WHEELS_EXIST}" for wheel in ROS_WHEELS],
         "fast": ["numba>=0.60", "scipy"],  # numba takes its matrix products from scipy
-        "gym": ["gymnasium>=1.0"],
+        "gym": ["gymnasium>=1.0", "threadpoolctl"],
         "cluster": ["dask[distributed]"],
         "test": ["hypothesis", "pytest", "pytest-xdist"],
         "lint": ["import-linter", "mypy", "ruff", "types-pyserial", "types-PyYAML", "types-tqdm"],

@@ -1,7 +1,7 @@
 """The Python API: learners that are used as Stable-Baselines3's are."""
 
 from collections.abc import Callable, Mapping
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -106,7 +106,7 @@ class Model:
         episodes = None if episodes is None else check_count("episodes", episodes, MAX_STEPS)
         run, ending = self.run, False
         first_step = run.log.steps
-        with deferred_signals(lambda: not (run.agent.busy or ending)) as signals:
+        with deferred_signals(lambda: not (run.agent.busy or ending)) as signals, _one_thread():
             try:
                 with closing(_Progress(run, steps, episodes, progress_bar)) as progress:
                     for _ in run.stepping(steps, episodes):
@@ -203,6 +203,16 @@ class _Progress:
 
     def close(self) -> None:
         self._bar.close()
+
+
+def _one_thread() -> AbstractContextManager[Any]:
+    """The matrices are so small that more threads only slow them down."""
+    try:
+        from threadpoolctl import threadpool_limits
+    except ImportError:  # it has no rosdep key, so it comes with the `gym` extra
+        return nullcontext()
+    limits: AbstractContextManager[Any] = threadpool_limits(1, "blas")
+    return limits
 
 
 def _values(env: Any, parameters: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:

@@ -217,6 +217,20 @@ def test_a_behaviours_gymnasium_environment_lends_its_names():
     assert "front_left is" in str(DFQL(env, **PAPER).learn(20).rules)
 
 
+def test_matrices_get_one_thread_while_it_learns_and_no_longer():
+    pools = pytest.importorskip("threadpoolctl")
+
+    def threads():
+        return {
+            pool["num_threads"] for pool in pools.threadpool_info() if pool["user_api"] == "blas"
+        }
+
+    with pools.threadpool_limits(2, "blas"):
+        before, seen = threads(), []
+        DFQL(Slide(), episode_steps=5, **PAPER).learn(5, lambda _: seen.append(threads()))
+        assert (seen, threads()) == ([{1}], before)
+
+
 def test_it_learns_in_a_thread():
     model = DFQL("mountain_car", **PAPER)
     (thread := threading.Thread(target=model.learn, args=[20])).start()
