@@ -47,7 +47,7 @@ class Variable:
 
     def with_reach(self, reach: float) -> "Variable":
         """Return the variable as it is on a robot with that reach."""
-        return replace(self, reach=reach) if self.is_proximity else self
+        return replace(self, reach=reach) if self.is_proximity and reach > 0 else self
 
 
 @dataclass(frozen=True, eq=False)

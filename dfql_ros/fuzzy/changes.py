@@ -51,6 +51,16 @@ def changes(before: RuleBase, after: RuleBase) -> list[str]:
     return lines
 
 
+def acts_alike(one: RuleBase, other: RuleBase) -> bool:
+    """Whether two rule bases differ by no more than rounding to three digits explains."""
+    low, high = one.spaces.input_range
+    states = np.random.default_rng(0).uniform(low, high, (500, len(low)))
+    gaps = abs(one.actions_in(states) - other.actions_in(states))
+    return len(one) == len(other) and bool(
+        (gaps < 0.01 * np.ptp(one.spaces.output_range, axis=0)).mean() > 0.95
+    )
+
+
 def _match_sets(before: RuleBase, after: RuleBase) -> dict[FuzzySet, FuzzySet]:
     """Pair sets by name or by being equal, and then unnamed ones that are alike, nearest first."""
 
@@ -114,14 +124,7 @@ def _order(old: Wording, new: Wording, pairs: dict[int, int]) -> Iterator[str]:
     before, after = old.rule_base, new.rule_base
     if before.ordered != after.ordered:
         yield f"they are {'now' if after.ordered else 'no longer'} a list, in which order counts"
-    # Of discrete actions, a rule that votes for one alone is a rule with that action.
-    single = before.spaces.discrete and all(
-        set(row) <= {0.0, -1.0}
-        for one in (before, after)
-        if one.voting
-        for row in one.consequents.tolist()
-    )
-    if before.voting != after.voting and not single:
+    if before.voting != after.voting:
         yield f"they {'now' if after.voting else 'no longer'} vote"
     kept = [pairs[rule] for rule in sorted(pairs)]
     if before.ordered and after.ordered and kept != sorted(kept):

@@ -12,8 +12,10 @@ from dfql_ros.errors import InputError, check_name, located
 from dfql_ros.fuzzy.rule_base import MAX_CONDITIONS, MAX_RULES, RuleBase
 from dfql_ros.fuzzy.sets import FuzzySet
 from dfql_ros.fuzzy.text_actions import ActionReader
+from dfql_ros.fuzzy.text_names import Terms, Wording
 from dfql_ros.fuzzy.text_parts import find, first_word, read_number, split
 from dfql_ros.fuzzy.text_sets import read_shape
+from dfql_ros.fuzzy.text_writer import write_rules
 from dfql_ros.fuzzy.words import key, quoted, tokens
 from dfql_ros.spaces import Floats, Spaces
 
@@ -67,6 +69,22 @@ def read_rules(text: str, spaces: Spaces) -> RuleBase:
         with located(f"line {number}"):
             statements[keyword](rest)
     return reader.rule_base()
+
+
+def adapt_rules(rule_base: RuleBase, spaces: Spaces) -> RuleBase:
+    """Return the rules for other spaces. Going through the text matches the variables by name.
+
+    Sets that had no name get none, so that they are named afresh if learning moves them.
+    """
+    wording, adapted = Wording(rule_base), read_rules(write_rules(rule_base), spaces)
+    pairs = zip(rule_base.sets, wording.clauses, strict=True)
+    unnamed = {key(clause) for fuzzy_set, clause in pairs if not fuzzy_set.name}
+    inputs = Terms(spaces).inputs
+    sets = (
+        s._replace(name="") if key(f"{inputs[s.input]} is {s.name}") in unnamed else s
+        for s in adapted.sets
+    )
+    return dataclasses.replace(adapted, sets=tuple(sets))
 
 
 class _Reader:

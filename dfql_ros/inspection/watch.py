@@ -125,6 +125,7 @@ class Watch:
             "readings": [wording.reading(*pair) for pair in enumerate(step.state)],
             "places": ((step.state - low) / (high - low)).clip(0, 1).tolist(),
             "action": step.action and wording.action(step.action),
+            "exploring": step.exploring,
             "rules": _rules(wording, step.state),
         }
 

@@ -95,6 +95,8 @@ class Inspector(Node):
         explanation, step = self.watch.explanation(), self.watch.step
         if not (explanation and step):
             return ""
+        if step.exploring:
+            return f"{explanation}\nThe learner explores just now, with another action."
         return explanation + ("" if step.action else "\nA reflex drives just now.")
 
     def _summary(self, record: Record) -> str:

@@ -89,7 +89,8 @@ class Behaviour(Stateful, ABC):
         except (TypeError, ValueError):
             name = type(self).__name__
             raise InputError(f"{name}.actions: expected numbers, or equal rows of them") from None
-        self.spaces = Spaces(tuple(self.inputs), tuple(self.outputs), actions)
+        inputs = tuple(variable.with_reach(profile.body.reach) for variable in self.inputs)
+        self.spaces = Spaces(inputs, tuple(self.outputs), actions)
         self.escape_turn = 0.0
         self.escaping = False
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from dfql_ros.errors import InputError
+from dfql_ros.fuzzy.changes import acts_alike, changes
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.learners import learner_class
 from dfql_ros.learners.base import Learner
@@ -19,6 +20,7 @@ from dfql_ros.training.checkpoints import check_fit, restore
 from dfql_ros.training.config import EnvConfig, RunConfig
 from dfql_ros.training.priors import load_prior
 from dfql_ros.training.robot_env import RobotEnv
+from dfql_ros.training.rule_file import RuleFile
 
 
 def make_task(config: EnvConfig, instance: Any = None) -> Behaviour | Env:
@@ -78,10 +80,13 @@ def _prior(config: RunConfig, spaces: Spaces) -> RuleBase | None:
         return saved.prior
     prior = None if name in ("", "none", "builtin") else load_prior(name, spaces)
     # Learning cannot take back its start, but fixed rules can simply be replaced.
-    if saved and config.setup.learner != "fixed" and _data(prior) != _data(saved.prior):
+    if saved and config.setup.learner != "fixed" and not _is_its_prior(prior, saved):
         raise InputError(f"{saved.path}: was learned from another prior; use a new rule file")
     return prior
 
 
-def _data(prior: RuleBase | None) -> dict[str, Any] | None:
-    return prior.to_data() if prior else None
+def _is_its_prior(prior: RuleBase | None, saved: RuleFile) -> bool:
+    if not (prior and saved.prior):
+        return not (prior or saved.prior)
+    # Format 1 kept a prior that came from a rule file rounded, and under other names.
+    return acts_alike(saved.prior, prior) if saved.version == 1 else not changes(saved.prior, prior)

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from dfql_ros.documents import as_number
 from dfql_ros.errors import InputError, located
 from dfql_ros.files import MEGABYTE, read_text
 from dfql_ros.fuzzy.rule_base import RuleBase
@@ -102,12 +103,15 @@ def parse_rule_file(text: str, path: str) -> RuleFile:
         parameters = dict(controller["parameters"])
         for name in ("behaviour", "learner", "preset", "robot", "arena"):
             parameters[name] = str(parameters[name])
-        resume = content["resume"]
+        resume, documents = content["resume"], dict(controller["documents"])
+        rule_base = RuleBase.from_data(controller["rule_base"])
+        if "robot" in documents:
+            rule_base = rule_base.with_reach(as_number(documents["robot"]["reach"]))
         return RuleFile(
             path,
-            RuleBase.from_data(controller["rule_base"]),
+            rule_base,
             upgrade_parameters(parameters) if version == 1 else parameters,
-            dict(controller["documents"]),
+            documents,
             None if resume is None else dict(resume),
             version,
         )

@@ -1,10 +1,9 @@
 import dataclasses
 
-import numpy as np
 from hypothesis import given
-from rule_samples import CHOICES, DISCRETE, FORMS, LIST, ROBOT, TEXTBOOK, WALL, rule_bases
+from rule_samples import FORMS, LIST, ROBOT, TEXTBOOK, WALL, rule_bases
 
-from dfql_ros.fuzzy.changes import changes
+from dfql_ros.fuzzy.changes import acts_alike, changes
 from dfql_ros.fuzzy.text_reader import read_rules
 
 
@@ -69,12 +68,18 @@ def shifted(rule_base):
     return tuple(tuple((index - 1) % count for index in rule) for rule in rule_base.rules)
 
 
-def test_a_prior_as_format_1_kept_it_is_the_same_prior():
-    now = read_rules(CHOICES.replace("far", "Far"), DISCRETE)
-    votes = (now.consequents == [0, 1, 2]) - 1.0
-    kept = dataclasses.replace(read_rules(CHOICES, DISCRETE), consequents=votes, voting=True)
-    assert changes(kept, now) == []
-    assert changes(kept, dataclasses.replace(kept, consequents=votes * np.array([1, 2, 3])))
+def test_other_votes_are_a_change():
+    before = FORMS["voting"]
+    after = dataclasses.replace(before, consequents=2 * before.consequents)
+    assert "its votes for the other actions changed" in changes(before, after)[2]
+
+
+def test_rules_act_alike_if_only_rounding_or_their_form_tells_them_apart():
+    rules = FORMS["discrete list"]
+    votes = (rules.consequents == [0, 1, 2]) - 1.0
+    assert acts_alike(dataclasses.replace(rules, consequents=votes, voting=True), rules)
+    assert acts_alike(FORMS["voting"], read_rules(str(FORMS["voting"]), ROBOT))
+    assert not acts_alike(FORMS["list"], read_rules(LIST.replace("right 30", "right 25"), WALL))
 
 
 def test_the_command_compares_a_file_with_its_prior(dfql, tmp_path):

@@ -1,5 +1,6 @@
 import dataclasses
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,7 +26,7 @@ import dfql_ros
 from dfql_ros.errors import InputError
 from dfql_ros.fuzzy import text_reader
 from dfql_ros.fuzzy.text_names import Wording
-from dfql_ros.fuzzy.text_reader import read_rules
+from dfql_ros.fuzzy.text_reader import adapt_rules, read_rules
 from dfql_ros.fuzzy.text_writer import write_rules, write_top
 from dfql_ros.fuzzy.words import tokens
 from dfql_ros.spaces import Spaces, Variable
@@ -321,6 +322,22 @@ def test_a_rule_file_serves_as_a_prior_for_its_own_task_only(dfql, tmp_path):
     assert "are for wall_following" in dfql.error("train", "mountain_car", *options)
     dfql("train", "wall_following", *options)
     assert dfql("rules", second) == dfql("rules", first)
+
+
+def test_rules_from_a_file_keep_only_the_names_that_a_person_gave():
+    first, *rest = FORMS["list"].sets
+    rules = dataclasses.replace(FORMS["list"], sets=(first._replace(name=""), *rest))
+    assert adapt_rules(rules, WALL).sets == rules.sets
+
+
+def test_proximities_are_told_in_the_robots_distances_whatever_the_source(dfql, tmp_path):
+    text, saved = tmp_path / "a.rules", tmp_path / "a.json"
+    text.write_text(LIST)
+    options = "--learner=fixed", "--robot=khepera3", "--steps=1", "--out", saved
+    dfql("train", "wall_following", "--prior", text, *options)
+    assert "# fully at 6.7 cm or more" in str(dfql_ros.load(saved))
+    assert "# fully at 3.35 cm or more" in dfql("rules", text, "--task=wall_following")
+    assert " cm" in dfql("rules", Path(__file__).parents[1] / "fixtures/version_1/dfql.json")
 
 
 def test_explain_names_the_rules_behind_an_action(dfql, tmp_path):

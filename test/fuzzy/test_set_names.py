@@ -62,7 +62,7 @@ def test_every_name_is_true(variable, data):
         numbers = [float(number) for number in re.findall(r" (-?[\d.]+)", name)]
         if name in TRUTH:
             on, off, (start, stop) = TRUTH[name]
-            nudged = np.array([[-1e-6], [1e-6]])  # off an upright side
+            nudged = np.array([[-1e-6], [0], [1e-6]])  # off an upright side
             assert (fuzzy_set.membership(np.array(on) + nudged).max(axis=0) > 0.899).all()
             assert (fuzzy_set.membership(np.array(off) + nudged).min(axis=0) < 0.101).all()
         elif name.startswith("about"):

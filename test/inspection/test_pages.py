@@ -129,6 +129,9 @@ def test_the_live_page_follows_the_robot(browser, run):
         assert len(browser.all("#memberships .curve")) == len(watch.record.rule_base.sets)
         assert browser.all("#rules li")[0].endswith(watch.strongest()[0].text)
 
+        watch.note_step(step_at(0.1)._replace(exploring=True))
+        browser.wait_for("#action", "exploring: turn right 5 deg")
+
         (before,) = browser.all("#robot", "getBoundingClientRect().x")
         watch.note_step(step_at(0.3)._replace(action=None, needs_help="the robot rebooted"))
         browser.wait_for("#alarm", "the robot rebooted")

@@ -45,8 +45,8 @@ function showNow(now) {
   byId("robot").setAttribute("transform", place);
   for (const layer of ["rays", "seeing", "fresh", "goal"]) draw(layer, now[layer]);
   byId("steps").textContent = `step ${now.steps.toLocaleString("en")}`;
-  byId("action").textContent = now.action ?? "a reflex drives";
-  byId("rules").classList.toggle("resting", !now.action);
+  byId("action").textContent = now.exploring ? `exploring: ${now.action}` : (now.action ?? "a reflex drives");
+  byId("rules").classList.toggle("resting", !now.action || now.exploring);
   byId("rules").replaceChildren(...now.rules.map(ruleItem));
   showReadings();
 }
