@@ -9,7 +9,7 @@
 
 /**:                                  # every node, in any namespace
   ros__parameters:
-    enable_stamped_cmd_vel: false     # true for TwistStamped
+    # enable_stamped_cmd_vel: true    # TwistStamped; an external base is asked, unless this is set
     # backend: sim                    # or khepera, webots, external
     # robot: khepera1                 # a profile's name or path; hardware has no default
     # arena: l_room                   # an arena's name or path; each behaviour has its own

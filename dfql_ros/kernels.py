@@ -2,7 +2,10 @@
 
 import functools
 import importlib.util
+import logging
+import math
 import os
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -10,6 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+COMPILING = "compiling with numba, which can take a minute; later runs start at once"
+NOTICE_PERIOD = 5.0
+
+log = logging.getLogger("dfql_ros")
 
 
 def compiling() -> bool:
@@ -45,7 +53,24 @@ def row_max(values: NDArray[np.float64]) -> NDArray[np.float64]:
 
 @functools.cache
 def _compiler() -> Any:
+    import numba.core.event
     import numba.extending
+
+    class Notice(numba.core.event.Listener):  # type: ignore[misc]
+        """Says that numba compiles, which it does not when it finds a kernel in its cache."""
+
+        said_at = -math.inf
+
+        def on_start(self, event: Any) -> None:
+            ours = event.data["dispatcher"].py_func.__module__.startswith(__package__)
+            if ours and time.monotonic() > self.said_at + NOTICE_PERIOD:
+                log.warning(COMPILING if self.said_at == -math.inf else "still compiling")
+                self.said_at = time.monotonic()
+
+        def on_end(self, event: Any) -> None:
+            pass
+
+    numba.core.event.register("numba:compile", Notice())
 
     def compiled_row_max(values):  # type: ignore[no-untyped-def]  # numba compares signatures
         best = values[:, 0].copy()

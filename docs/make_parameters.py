@@ -14,10 +14,11 @@ from dfql_ros.nodes.protocol import FIELDS, STARTS
 from dfql_ros.nodes.settings import NODE_SETTINGS, GraphSettings
 from dfql_ros.parameters import Parameter, parameters_of, settings_class
 from dfql_ros.robots.profile import Body, Lidar
+from dfql_ros.robots.safety import SafetySettings
 from dfql_ros.robots.simulator import Flaws
 from dfql_ros.tables import markdown
 from dfql_ros.tasks import BEHAVIOURS, CLASSIC_TASKS, task_class
-from dfql_ros.training.config import SIM_PREFIX, TASK_PREFIX, Setup
+from dfql_ros.training.config import SAFETY_PREFIX, SIM_PREFIX, TASK_PREFIX, Setup
 from dfql_ros.training.gym_task import GymSettings
 
 DOCS = Path(__file__).parent
@@ -88,6 +89,7 @@ def page() -> str:
         section("## A run", Setup),
         section("## The node graph", GraphSettings),
         *(section(f"## The {node} node", *classes) for node, classes in NODE_SETTINGS.items()),
+        section("## The safety filter", SafetySettings, prefix=SAFETY_PREFIX),
         section("## The simulator", Flaws, prefix=SIM_PREFIX),
         "## Learners\n",
         *(part for name in LEARNERS for part in learner_sections(seen, name)),

@@ -18,6 +18,7 @@ COMMANDS = {
     "report": "write a self-contained HTML page on a rule file",
     "prune": "make a rule base small enough to read",
     "export": "write the controller as FuzzyLite's FLL, a C header or an Arduino sketch",
+    "check": "find out how a robot with its own ROS driver behaves, and write its profile",
     "calibrate": "measure a real robot's sensors, and write its profile",
     "emulate": "put a simulated robot behind a pseudo-terminal",
     "bench": "reproduce the experiments of the two papers",

@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -96,6 +97,9 @@ class Node(rclpy.node.Node):
     def apply_parameter(self, name: str, value: Any) -> None:
         """Put a live parameter's new value to use, once ROS has accepted it."""
 
+    def after_callback(self) -> None:
+        self.apply_parameters()
+
     def apply_parameters(self) -> None:
         """Follow the values that were set. Humble has no callback for that, so the spin does it."""
         if not self._set_since:
@@ -135,6 +139,21 @@ class Node(rclpy.node.Node):
     def every(self, period: float, callback: Callable[[], None]) -> Any:
         """Return a timer on the steady clock, which neither jumps nor pauses."""
         return self.create_timer(period, callback, clock=self._steady)
+
+    @property
+    def uses_sim_time(self) -> bool:
+        return bool(self.get_parameter("use_sim_time").value)
+
+    def ros_time(self) -> float:
+        return float(self.get_clock().now().nanoseconds / 1e9)
+
+    @property
+    def supervisor_suspended(self) -> bool:
+        """Whether `dfql up` has had a Ctrl-Z, which does not reach its nodes."""
+        with suppress(KeyError, OSError):
+            status = Path("/proc", os.environ[SUPERVISOR], "stat").read_bytes()
+            return status.rpartition(b") ")[2].startswith(b"T")
+        return False
 
     def side_publisher(self, kind: type, topic: str, qos: Any = 10) -> Any:
         """Return a publisher without the QoS warnings, which the executor would poll each frame."""
@@ -249,7 +268,7 @@ def run_node(make: Callable[[], Node]) -> NoReturn:
             gc.freeze()  # or a full collection would now and then hold up a command
             while not (signals or node.finished):
                 executor.spin_once()
-                node.apply_parameters()
+                node.after_callback()
         finally:
             node.close()
     except UserError as error:

@@ -16,13 +16,13 @@ from dfql_ros.nodes.configs import bridge_config, robot_of
 from dfql_ros.nodes.messages import Velocities, numbers_message
 from dfql_ros.nodes.protocol import Answer, Mode, Report, decode_answer, encode_report
 from dfql_ros.nodes.restart_state import RestartState, node_file, restart_state
-from dfql_ros.nodes.senders import Senders
+from dfql_ros.nodes.senders import Sender, Senders
 from dfql_ros.nodes.settings import BridgeSettings, SharedSettings
 from dfql_ros.nodes.telemetry import Telemetry
 from dfql_ros.robots.driver import STOP, Command, Driver, Fault, Frame
-from dfql_ros.robots.safety import WATCHDOG, SafetyFilter
+from dfql_ros.robots.safety import SafetyFilter
 from dfql_ros.robots.simulator import Flaws, Simulator
-from dfql_ros.training.config import SIM_PREFIX
+from dfql_ros.training.config import SAFETY_PREFIX, SIM_PREFIX
 from dfql_ros.training.pacer import Pacer
 
 #: In lockstep, an unanswered frame is sent again after so long, s.
@@ -75,11 +75,13 @@ class Bridge(Node):
         self.profile, self.arena = robot.profile, robot.arena
         self.declare(self.config.setup, only=("robot", "arena", "backend", "port", "seed"))
         self.declare(robot.flaws, SIM_PREFIX)
+        self.declare(robot.safety, SAFETY_PREFIX)
         self.velocities = Velocities(self, self.shared.enable_stamped_cmd_vel)
         self.restart = restart_state("bridge")
         if not self.restart.path:  # started by hand, and a latched stop must last all the same
             self.restart = RestartState(node_file(self.get_namespace(), "bridge", "notes"))
-        self.robot = SafetyFilter(self.open_driver(), self.restart.get("stopped", False))
+        self.latched = self.restart.get("stopped", False)
+        self.robot = SafetyFilter(self.open_driver(), self.latched, robot.safety)
         self.filter, self.driver = self.robot, self.robot.driver
         self.pacer = Pacer(self.filter)
         if self.filter.stopped:
@@ -102,6 +104,10 @@ class Bridge(Node):
         if self.frame is None:
             return WARN, "starting", {}
         level, message = _STATES[Fault.STOPPED if self.filter.stopped else self.frame.fault]
+        if self.filter.stopped and not self.latched:
+            message = "stopped, as the program that started this node is suspended"
+        elif self.driver.trouble and level == OK:
+            level = WARN
         figures = {"robot": self.profile.name, "frame": self.frame.number}
         return level, self.driver.trouble or message, figures | {"period": self.frame.period}
 
@@ -138,25 +144,28 @@ class Bridge(Node):
         elif self._awaits_learner():
             self.overdue = True
         else:
-            self._step()
+            self.end_step()
 
     def _awaits_learner(self) -> bool:
         """A fast simulator slows down for the learner, though never to below real time."""
         now = time.monotonic()
-        driven = now - self.driven_at < WATCHDOG and not self.obeyed
+        driven = now - self.driven_at < self.filter.timeout and not self.obeyed
         return self.speed > 1 and driven and now - self.sensed_at < self.driver.period
 
     def _step_if_ready(self) -> None:
         # A standing or hand-driven robot is left to the timer, so that it keeps to real time.
         ready = self.obeyed and self.alone and not self.filter.stopped
         if ready and (self.mode == Mode.LOCKSTEP or self.overdue):
-            self._step()
+            self.end_step()
 
-    def _step(self) -> None:
+    def end_step(self) -> None:
         started, period = time.monotonic(), self._interval()
-        if started > self.sensed_at + 1.5 * period or self.mode == Mode.LOCKSTEP:
+        behind = started > self.sensed_at + 1.5 * period or self.mode == Mode.LOCKSTEP
+        if behind and not self.timer.is_canceled():
             self.timer.reset()  # no short step to catch up
         frame = self.pacer.sense(self.obeyed)
+        if self.obeyed and self.answer and self.answer.command:  # a smoother may have changed it
+            frame = frame._replace(requested=self.answer.command)
         unheard = self.driven_at > -math.inf and not self.answer
         if self.frame and self.frame.fault == Fault.REBOOTED and unheard:
             frame = frame._replace(fault=Fault.REBOOTED)  # the learner must not miss that
@@ -172,8 +181,14 @@ class Bridge(Node):
         self.frames.publish(numbers_message(*encode_report(Report(self.id, self.mode, frame))))
 
     def _watch(self) -> None:
+        self._update_stop()
         self.filter.watch()
         self._follow_twists()
+
+    def _update_stop(self) -> None:
+        stopped = self.latched or (not self.driver.simulated and self.supervisor_suspended)
+        if stopped != self.filter.stopped:
+            self.filter.set_stopped(stopped)
 
     def _on_answer(self, message: Float64MultiArray) -> None:
         answer, frame = decode_answer(message.data), self.frame
@@ -200,11 +215,13 @@ class Bridge(Node):
 
     def _follow_twists(self) -> None:
         answer_due = not self.answer and self.count_publishers(self.answers.topic_name) > 0
-        for command, from_learner in self.senders.sort(time.monotonic(), answer_due):
-            if not from_learner:
+        for command, sender in self.senders.sort(time.monotonic(), answer_due):
+            if sender == Sender.OTHER:
                 self._follow_other(command)
             elif self.mode == Mode.VELOCITY:
-                self._follow_learner(command)
+                (self._follow_learner if sender == Sender.LEARNER else self._follow_smoother)(
+                    command
+                )
         self._step_if_ready()
 
     def _on_wheel_speeds(self, message: Float64MultiArray) -> None:
@@ -220,17 +237,25 @@ class Bridge(Node):
 
     def _follow_learner(self, command: Command) -> None:
         if self.alone and self.driver.now() >= self.foreign_until:
-            self.obeyed = self.answer is not None and command == self.answer.twist
-            self.pacer.command(command)
+            answered = self.answer is not None and command == self.answer.twist
+            # After a smoother's first twist the step is under way, and no later one is late.
+            (self.filter if self.obeyed else self.pacer).command(command)
+            self.obeyed = answered
+
+    def _follow_smoother(self, command: Command) -> None:
+        if self.alone:
+            own = self.answer is not None and self.driver.now() >= self.foreign_until
+            (self.pacer if own and not self.obeyed else self.filter).command(command)
+            self.obeyed = own
 
     def _follow_other(self, command: Command) -> None:
         if self.alone:
-            self.foreign_until, self.obeyed = self.driver.now() + WATCHDOG, False
+            self.foreign_until, self.obeyed = self.driver.now() + self.filter.timeout, False
             self.filter.command(command)
 
     def _on_stop(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
-        if request.data != self.filter.stopped:
-            self.filter.set_stopped(request.data)
+        self.latched = request.data
+        self._update_stop()
         response.success = True
         response.message = f"the emergency stop is {'latched' if request.data else 'released'}"
         try:

@@ -59,7 +59,7 @@ class Conductor:
         return self._answer if lost else None
 
     def answer(self, report: Report, now: float) -> Answer:
-        """Learn from a fresh report, which arrived at `now` on the steady clock, and act on it."""
+        """Learn from a fresh report, which arrived at `now`, and act on it."""
         frame = report.frame
         self._admit(report, now)
         self.result, self.action, self._acted = None, None, False

@@ -54,7 +54,7 @@ class Graph:
     def __init__(self, given: Mapping[str, str]) -> None:
         given = {name: value for name, value in given.items() if value != ""}
         own = build(GraphSettings, given)
-        self.namespace = _namespace(own.namespace)
+        self.namespace = checked_namespace(own.namespace)
         values = given
         if own.params_file:
             values = read_parameter_file(own.params_file, NODE_SETTINGS, self.namespace) | given
@@ -133,7 +133,7 @@ class Graph:
         ]
 
 
-def _namespace(name: str) -> str:
+def checked_namespace(name: str) -> str:
     if not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", name, re.ASCII) or len(name) > 200:
         raise InputError(
             f"namespace: '{name}' is not allowed; expected letters, digits and underscores, "

@@ -17,7 +17,7 @@ from launch_ros.actions import Node
 from dfql_ros.errors import UserError, check_name
 from dfql_ros.nodes.configs import learner_parameter_names
 from dfql_ros.nodes.graph import Graph, GraphNode, arguments
-from dfql_ros.training.config import SIM_PREFIX, TASK_PREFIX
+from dfql_ros.training.config import SAFETY_PREFIX, SIM_PREFIX, TASK_PREFIX
 from launch import LaunchDescription
 
 
@@ -44,7 +44,7 @@ def _given(context: Any) -> dict[str, str]:
     typed = [word.partition(":=")[0] for word in context.argv]
     given = {}
     for name, value in context.launch_configurations.items():
-        if name in known or name.startswith((SIM_PREFIX, TASK_PREFIX)):
+        if name in known or name.startswith((SAFETY_PREFIX, SIM_PREFIX, TASK_PREFIX)):
             given[name] = value
         elif name in typed and difflib.get_close_matches(name, known, cutoff=0.75):
             check_name("argument", name, dict.fromkeys(known))

@@ -16,6 +16,7 @@ from std_srvs.srv import SetBool, Trigger
 from dfql_ros.errors import InputError
 from dfql_ros.kernels import compiling
 from dfql_ros.nodes.base import ERROR, OK, WARN, Node, run_node
+from dfql_ros.nodes.clocks import RunningClock
 from dfql_ros.nodes.conductor import Conductor
 from dfql_ros.nodes.messages import Velocities, numbers_message
 from dfql_ros.nodes.pose_and_goal import PoseAndGoalInputs
@@ -37,6 +38,8 @@ from dfql_ros.training.saver import SaveSettings, check_saving
 
 #: Frames are missed after so long, and at the start after a bridge has had time to come up, s.
 SILENCE, FIRST_SILENCE = 2.0, 10.0
+#: A longer gap in the learner's own time was a suspension, and no silence of the robot's, s.
+LONGEST_GAP = 1.5
 REHEARSED_STEPS = 300
 
 
@@ -47,6 +50,8 @@ class LearnerNode(Node):
         self.driving = False
         self.logged_state = ""
         self.tended_at = -math.inf
+        #: What the robot's silence is measured by.
+        self.clock = RunningClock(self._robot_time, LONGEST_GAP)
 
     @property
     def agent(self) -> Agent:
@@ -109,6 +114,7 @@ class LearnerNode(Node):
         """Do one of the slow jobs. While frames come this follows each, and so delays none."""
         super().keep_house()
         self.finished |= self.conductor.finished
+        self.clock.now()
         now = time.monotonic()
         if not self.alone:
             return
@@ -140,6 +146,12 @@ class LearnerNode(Node):
             self._take_up_learning()
         self.restart.write(parameters=self.restart.get("parameters", {}) | {name: value})
         self.get_logger().info(f"{name} is now {value}")
+
+    def _robot_time(self) -> float:
+        """Only an external robot goes by /clock; our own simulators wait for the learner."""
+        report = self.conductor.report
+        simulated = report and report.mode == Mode.RELAY and self.uses_sim_time
+        return self.ros_time() if simulated else time.monotonic()
 
     def _capture(self) -> RuleFile:
         return capture(self.config, self.agent)
@@ -204,7 +216,9 @@ class LearnerNode(Node):
         if not external:  # there, the topic is the robot's own
             self.commands = self.create_publisher(self.velocities.type, "cmd_vel", 1)
         self.progress = Progress(self, self.conductor, self.config)
-        self.inputs = PoseAndGoalInputs(self, self.conductor, self.options.pose_topic, external)
+        self.inputs = PoseAndGoalInputs(
+            self, self.conductor, self.options.pose_topic, external, self.clock.now
+        )
         self.create_subscription(Float64MultiArray, "frame", self._on_frame, 1)
         self.create_service(
             Trigger, "learner/save", self._on_save, callback_group=ReentrantCallbackGroup()
@@ -213,7 +227,7 @@ class LearnerNode(Node):
         self.create_service(SetBool, "learner/enable", self._on_enable)
 
     def _on_frame(self, message: Float64MultiArray) -> None:
-        conductor, now = self.conductor, time.monotonic()
+        conductor, now = self.conductor, self.clock.now()
         report = decode_report(message.data)
         report = report and self.inputs.locate(report)
         if not (report and self.alone):
@@ -247,11 +261,11 @@ class LearnerNode(Node):
             self._send(Answer(report.frame.number, STOP), report.mode)
 
     def _state(self) -> tuple[bytes, str]:
-        conductor, now = self.conductor, time.monotonic()
+        conductor, now = self.conductor, self.clock.now()
         topic = self.resolve_topic_name("frame")
         if self.store.error:
             return ERROR, self.store.error
-        if not conductor.report and now < self.started_at + FIRST_SILENCE:
+        if not conductor.report and time.monotonic() < self.started_at + FIRST_SILENCE:
             return WARN, "starting"
         if self.inputs.silent:
             return ERROR, f"no Odometry comes on {self.inputs.pose_topic}"

@@ -1,5 +1,6 @@
 """Numbers, commands and poses as standard ROS messages."""
 
+import importlib
 import math
 from typing import Any
 
@@ -8,6 +9,11 @@ from std_msgs.msg import Float64MultiArray
 
 from dfql_ros.robots.driver import STOP, Command
 from dfql_ros.robots.geometry import Pose
+
+try:
+    TFMessage: Any = importlib.import_module("tf2_msgs.msg").TFMessage
+except ImportError:  # ROS from PyPI lacks it
+    TFMessage = None
 
 
 def numbers_message(*numbers: float) -> Float64MultiArray:

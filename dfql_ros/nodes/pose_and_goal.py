@@ -1,7 +1,7 @@
 """Where the robot is, from a better source than its wheels, and where it is told to go."""
 
 import math
-import time
+from collections.abc import Callable
 
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
@@ -22,9 +22,16 @@ FARTHEST = 1e8
 
 
 class PoseAndGoalInputs:
-    def __init__(self, node: Node, conductor: Conductor, pose_topic: str, own_map: bool) -> None:
+    def __init__(
+        self,
+        node: Node,
+        conductor: Conductor,
+        pose_topic: str,
+        own_map: bool,
+        now: Callable[[], float],
+    ) -> None:
         """A robot with an `own_map` has a frame `map` that need not be the arena's."""
-        self.node, self._own_map = node, own_map
+        self.node, self._own_map, self._now = node, own_map, now
         self.conductor = conductor
         remapped = node.resolve_topic_name("odom")
         if not pose_topic and remapped != node.resolve_topic_name("odom", only_expand=True):
@@ -40,7 +47,7 @@ class PoseAndGoalInputs:
 
     @property
     def silent(self) -> bool:
-        return bool(self.pose_topic) and time.monotonic() - self.arrival > POSE_TIMEOUT
+        return bool(self.pose_topic) and self._now() - self.arrival > POSE_TIMEOUT
 
     def locate(self, report: Report) -> Report | None:
         """Return a report with the source's pose, or None while there has never been one."""
@@ -57,7 +64,7 @@ class PoseAndGoalInputs:
         pose = pose_from(message.pose.pose)
         if math.hypot(*pose) < FARTHEST:
             self.pose, self.pose_frame = pose, message.header.frame_id
-            self.arrival = time.monotonic()
+            self.arrival = self._now()
 
     def _on_goal(self, message: PoseStamped) -> None:
         try:

@@ -15,7 +15,9 @@ class SharedSettings:
         "The rule file to resume from and save to; empty is one in the ROS home for each "
         "namespace, behaviour, learner and preset.",
     )
-    enable_stamped_cmd_vel: bool = setting(False, "Velocities are TwistStamped, not Twist.")
+    enable_stamped_cmd_vel: bool = setting(
+        False, "Velocities are TwistStamped, not Twist. Unless it is set, an external base decides."
+    )
 
 
 @dataclass
@@ -36,7 +38,7 @@ class LearnerSettings:
 class GraphSettings:
     namespace: str = setting("", "The namespace of all the nodes.")
     params_file: str = setting("", "A ROS parameter file, which arguments override.")
-    use_sim_time: bool = setting(False, "Stamp messages with the time on /clock.")
+    use_sim_time: bool = setting(False, "Stamps go by /clock, and so do an external robot's steps.")
     nodes: str = setting("bridge,learner,inspector", "The nodes to start on this computer.")
     rviz: bool = setting(False, "Start RViz too.")
 

@@ -13,15 +13,10 @@ from sensor_msgs.msg import JointState, LaserScan, Range
 from std_msgs.msg import Float64MultiArray, Header, UInt16MultiArray
 
 from dfql_ros.nodes.base import LATCHED, Node
-from dfql_ros.nodes.messages import numbers_message, pose_message, quaternion
+from dfql_ros.nodes.messages import TFMessage, numbers_message, pose_message, quaternion
 from dfql_ros.robots.driver import Command, Driver, Reading
 from dfql_ros.robots.geometry import Pose
 from dfql_ros.robots.lidar import LidarSimulator
-
-try:
-    from tf2_msgs.msg import TFMessage
-except ImportError:  # ROS from PyPI lacks it
-    TFMessage = None
 
 
 class Telemetry:

@@ -68,6 +68,8 @@ class ExternalDriver(Driver):
         super().__init__(profile)
         self.sensor_topics = settings.sensor_topics(profile)
         self.odom_topic = None if settings.odom_topic == NO_ODOMETRY else settings.odom_topic
+        #: Whether scans are held against the motion, for which reckoning is too rough.
+        self.checks_motion = bool(self.odom_topic)
         #: Whether anyone subscribes to the commands.
         self.listened_to = True
         self._command_topic = settings.cmd_vel_topic
@@ -92,6 +94,10 @@ class ExternalDriver(Driver):
     def pose(self) -> Pose:
         return self._trail[-1][1]
 
+    @property
+    def posed_at(self) -> float:
+        return self._trail[-1][0]
+
     def now(self) -> float:
         return self._clock()
 
@@ -108,6 +114,10 @@ class ExternalDriver(Driver):
             self._motion_check.forget()
             self._misfit = ""
 
+    def restart_odometry(self) -> None:
+        """Take the next pose to be where the robot is now, whatever it says."""
+        self._reported = None
+
     def on_scan(self, scan: Scan, duration: float = 0.0, stamp: float = 0.0) -> None:
         """Take a scan. It is placed where the robot was half way through its sweep."""
         topic, half = self.sensor_topics[0], duration / 2 if 0 < duration < self._timeout else 0.0
@@ -118,8 +128,7 @@ class ExternalDriver(Driver):
         self._reckon()
         pose = min(self._trail, key=lambda entry: abs(entry[0] - middle))[1]
         self.scans.take(scan, pose)
-        # Reckoning from the commands is too rough to hold a scan against.
-        if self.odom_topic and self.scans.echoes and not self._silence():
+        if self.checks_motion and self.scans.echoes and not self._silence():
             fault, cause = self._motion_check.check(self.scans.echoes, pose)
             if fault:
                 self._halt(fault, f"{topic} {cause}")

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from dfql_ros.robots.arena import Arena
 from dfql_ros.robots.driver import Reading, Truth
 from dfql_ros.robots.geometry import Points, Pose
-from dfql_ros.robots.profile import METRIC_COUNT, Profile
+from dfql_ros.robots.profile import METRIC_COUNT, Lidar, Profile
 from dfql_ros.robots.simulator import Flaws, Simulator
+from dfql_ros.snapshots import Stateful
 from dfql_ros.spaces import Floats
 
 #: An echo within this many times the lidar's least range is at the edge of its blind zone.
@@ -138,8 +139,43 @@ def _across_blind_zone(scan: Scan, answered: NDArray[np.bool_], blind_zone: floa
     return distances
 
 
+class LastEchoes(Stateful):
+    """Keeps track of what comes into the blind zone, where a corner would look like a flat wall."""
+
+    persistent = {"points": "points"}
+
+    def __init__(self, lidar: Lidar) -> None:
+        self.lidar = lidar
+        self.forget()
+
+    def forget(self) -> None:
+        #: In the odometry's frame.
+        self.points: Points = np.empty(0, dtype=complex)
+
+    def seen_from(self, pose: Pose) -> Points:
+        """Return them as the lidar would see them, with the robot at a pose."""
+        lidar = pose.compose(self.lidar.pose)
+        seen: Points = (self.points - lidar.position) * cmath.rect(1, -lidar.heading)
+        return seen.conj() if self.lidar.upside_down else seen
+
+    def update(self, echoes: Scan, beams: Beams, pose: Pose) -> Floats:
+        """Take a scan with NaN for no echo. Return each beam's hidden distance, or NaN."""
+        earlier = self.seen_from(pose)
+        earlier = earlier[abs(earlier) < 1.05 * max(echoes.range_min, self.lidar.range_min)]
+        towards, within = echoes.beams_towards(np.angle(earlier))
+        hidden = np.full(len(echoes.ranges), math.nan)
+        np.fmin.at(hidden, towards[within], abs(earlier[within]))
+        hidden[~np.isnan(echoes.ranges)] = math.nan
+        points = beams.origin + beams.directions * np.fmin(echoes.ranges, hidden)
+        if (kept := np.isfinite(points)).any():
+            self.points = pose.position + points[kept] * cmath.rect(1, pose.heading)
+        return hidden
+
+
 class LidarSimulator(Simulator):
     """Senses by scans, which go through the same conversion as a real lidar's."""
+
+    persistent = {"echoes": "echoes"}
 
     def __init__(self, profile: Profile, arena: Arena, seed: int, flaws: Flaws) -> None:
         super().__init__(profile, arena, seed, flaws)
@@ -148,15 +184,24 @@ class LidarSimulator(Simulator):
         nothing = np.full(lidar.beams, math.nan)
         #: The latest one.
         self.scan = Scan(0.0, math.tau / lidar.beams, lidar.range_min, lidar.range_max, nothing)
-        beams = beams_of(profile, self.scan)
+        self.echoes = LastEchoes(lidar)
+        beams = self._beams = beams_of(profile, self.scan)
         self._rays = np.full((lidar.beams, 1), beams.origin), beams.directions.reshape(-1, 1)
+
+    def reset(self, pose: Pose) -> None:
+        super().reset(pose)
+        self.echoes.forget()
 
     def read(self) -> Reading:
         left, right = self.advance(self.period)
-        ranges = sector_ranges(self.profile, resolved(self.profile, self.sweep()))
+        pose, scan = self.odometry.advance(left, right), self.sweep()
+        echoes = scan._replace(ranges=np.where(np.isfinite(scan.ranges), scan.ranges, math.nan))
+        hidden = self.echoes.update(echoes, self._beams, pose)
+        distances = np.fmin(resolved(self.profile, scan).ranges, hidden)
+        ranges = sector_ranges(self.profile, scan._replace(ranges=distances))
         return Reading(
             np.where(self.gains > 0, ranges, math.inf),
-            self.odometry.advance(left, right),
+            pose,
             (left / self.period, right / self.period),
             truth=Truth(self.pose, self.contacts),
         )

@@ -16,6 +16,8 @@ from dfql_ros.spaces import Floats
 # Distances are shares of the reach.
 #: Going forward, the near hits of so many frames count. Far ones are placed too roughly to keep.
 NEAR, NEAR_FRAMES = 0.4, 20
+#: A robot that has stood for so many frames sees nothing new, so it forgets ten times as slowly.
+PAUSE = 5
 #: Few sensors look back, so in reverse far hits of many steps count.
 FAR, FAR_STEPS = 0.8, 60
 #: Whoever puts a robot down is trusted to leave it this much room to back into, for so many steps.
@@ -35,6 +37,7 @@ class ObstacleMemory(Stateful):
         "places": "places",
         "views": "views",
         "frames": "frames",
+        "stood": "stood",
         "steps": "steps",
         "pose": "pose",
         "origin": "origin",
@@ -49,7 +52,7 @@ class ObstacleMemory(Stateful):
         #: For each row of `far`: the robot's position and the way it faced, and its ranges.
         self.places: Points = np.empty((FAR_STEPS, 2), dtype=complex)
         self.views: Floats = np.zeros((FAR_STEPS, len(profile.sensors)))
-        self.frames, self.steps = 0, 0.0
+        self.frames, self.stood, self.steps = 0, 0, 0.0
         self.pose = Pose()
         self.forget()
 
@@ -70,7 +73,9 @@ class ObstacleMemory(Stateful):
         moved = abs(position - self.pose.position)
         moved += abs(wrap(pose.heading - self.pose.heading)) * body.radius
         self.steps += min(1.0, max(0.1, moved / profile.step))  # standing forgets, but slowly
-        self.frames, self.pose = self.frames + 1, pose
+        self.stood = self.stood + 1 if moved < profile.step / 20 else 0
+        self.frames += self.stood < PAUSE or self.stood % 10 == 0
+        self.pose = pose
         row, facing = int(self.steps) % FAR_STEPS, cmath.rect(1, pose.heading)
         self.places[row], self.views[row] = (position, facing), ranges
         return _mark_hits(

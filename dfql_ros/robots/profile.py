@@ -85,6 +85,12 @@ class Lidar:
     def pose(self) -> Pose:
         return Pose(self.x, self.y, self.heading)
 
+    def describe(self) -> str:
+        return (
+            f"{'upside down' if self.upside_down else 'upright'} at x {self.x:.3f} m, "
+            f"y {self.y:.3f} m, with its angle 0 {_direction(math.degrees(self.heading))}"
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Profile:

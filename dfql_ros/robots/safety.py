@@ -14,7 +14,6 @@ from dfql_ros.robots.obstacle_memory import ObstacleMemory
 from dfql_ros.robots.wheel_monitor import WheelMonitor
 from dfql_ros.snapshots import Stateful
 
-WATCHDOG = 0.5
 #: However slow a robot is, a command holds for this many of its steps.
 SHORTEST_TIMEOUT = 1.4
 #: A command that is too fast for the room ahead is tried again at this share of its speed.
@@ -26,11 +25,12 @@ class SafetySettings:
     """The gaps to obstacles are shares of the robot's reach."""
 
     command_timeout: float = setting(
-        WATCHDOG, "The wheels stop so long after the last command, s, or 1.4 steps.", 0.05, 10
+        0.5, "The wheels stop so long after the last command, s, or 1.4 steps.", 0.05, 10
     )
     margin: float = setting(0.12, "Gap at a step's end; ahead, plus the profile's `nose`.", 0, 0.3)
     reverse_margin: float = setting(0.3, "The same in reverse, without a lidar.", 0, 0.7)
     braking_margin: float = setting(0.04, "Gap after braking from an ordinary step.", 0, 0.3)
+    haste_margin: float = setting(0.25, "Gap kept by a robot that goes faster than that.", 0, 0.7)
     stall_time: float = setting(0.35, "Wheels that do not turn for so long are stopped, s.", 0, 10)
     stall_rest: float = setting(1.0, "They are tried again after so long, s.", 0, 60)
 
@@ -203,8 +203,8 @@ class SafetyFilter(Stateful):
         period, lag, speed = self.driver.period, self.wheels.lag, self.wheels.speed(command.linear)
         start = obstacles.pose.moved(speed.linear * lag * period, speed.angular * lag * period)
         time, gap = period, settings.braking_margin
-        if hasty := self._hasty(command):  # the lag is an estimate, and far hits are placed roughly
-            time, gap = period * (2 - lag), settings.margin
+        if hasty := self._hasty(command):  # the lag is an estimate, and a corner can hide nearby
+            time, gap = period * (2 - lag), settings.haste_margin
         path = stopping_path(self.profile, start, speed, command, time)
         gaps = [gap * body.reach] * len(path)
         if not command.linear:  # a round robot can turn on the spot, once it has halted

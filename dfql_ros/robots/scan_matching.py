@@ -88,8 +88,8 @@ class MotionCheck:
             [told, *others, misfit(before, echoes, Pose(), self.lidar, self.baseline)]
         )
         best, suspect = self._simplest(misfits), self._suspect
-        if not _beats(misfits[best], told):
-            if _beats(told, misfits[suspect]):
+        if not beats(misfits[best], told):
+            if beats(told, misfits[suspect]):
                 self._suspect = 0
             return Fault.NONE, ""
         self._suspect = best
@@ -114,5 +114,6 @@ class MotionCheck:
         return best if best < len(self._mountings) else -1
 
 
-def _beats(misfit: float, other: float) -> bool:
+def beats(misfit: float, other: float) -> bool:
+    """Whether one explanation is clearly better than another."""
     return misfit < min(BETTER_SHARE * other, other - BETTER_BY)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dfql_ros.robots.geometry import Points, Pose
-from dfql_ros.robots.lidar import Scan, beams_of, resolved, sector_ranges
+from dfql_ros.robots.lidar import LastEchoes, Scan, beams_of, resolved, sector_ranges
 from dfql_ros.robots.profile import Profile
 from dfql_ros.spaces import Floats
 
@@ -17,16 +17,15 @@ FIRST_SCANS = 5
 SAME_THING = 0.035
 #: If this share of the beams had an echo well within range, they cannot all be clear next.
 CANNOT_VANISH = 0.05
-_NONE: Points = np.empty(0, dtype=complex)
 
 
 class ScanReader:
-    """Points are in the lidar's frame here, but for `_echoes`, which are in the odometry's."""
+    """Points are in the lidar's frame here."""
 
     def __init__(self, profile: Profile) -> None:
         assert profile.lidar
         self.profile, self.lidar = profile, profile.lidar
-        self.own_parts = _NONE
+        self.own_parts: Points = np.empty(0, dtype=complex)
         #: The last scan, with a distance, inf or NaN in each beam; and with its echoes alone.
         self.scan: Scan | None = None
         self.echoes: Scan | None = None
@@ -34,16 +33,15 @@ class ScanReader:
         self.trouble = self.notice = ""
         #: For each sector, whether the lidar has ever shown that it can see there.
         self.proven = np.zeros(len(profile.sensors), dtype=bool)
-        self.trims = self.lidar.trims
-        self.sends_inf = False
+        self.ends_moved = self.sends_inf = False
         self._scans = 0
         self._span = math.nan
         self._taken_at = Pose()
-        self._echoes = _NONE
+        self._last_echoes = LastEchoes(self.lidar)
 
     def forget(self) -> None:
         """The robot has been carried somewhere else."""
-        self._echoes = _NONE
+        self._last_echoes.forget()
 
     def take(self, scan: Scan, pose: Pose) -> None:
         """Take a scan, and the pose at which it was made."""
@@ -59,8 +57,7 @@ class ScanReader:
         self.sends_inf |= bool(clear.any())
         own = self._own(scan, echoed, beams.to_rim)
         echoed &= ~own
-        earlier = self._from(pose, self._echoes)
-        near = np.count_nonzero(abs(earlier) < 0.8 * scan.range_max)
+        near = np.count_nonzero(abs(self._last_echoes.seen_from(pose)) < 0.8 * scan.range_max)
         if clear.any() and not echoed.any() and near > CANNOT_VANISH * len(ranges):
             self.trouble = "shows nothing at all, though walls were in sight; has the lidar failed?"
             return
@@ -74,13 +71,8 @@ class ScanReader:
         # A lidar that says `inf` for no echo means something else by NaN.
         scan = scan._replace(ranges=np.where(own, math.nan, ranges))
         distances = resolved(self.profile, scan, nan_is_clear=not self.sends_inf).ranges
-        hidden = self._in_blind_zone(scan, earlier)
-        hidden[echoed | own] = math.inf
-        distances = np.where(hidden < math.inf, np.fmin(distances, hidden), distances)
+        distances = np.fmin(distances, self._last_echoes.update(self.echoes, beams, pose))
         self.scan, self._taken_at = scan._replace(ranges=np.where(own, math.nan, distances)), pose
-        if (kept := echoed | (hidden < math.inf)).any():
-            points = beams.origin + beams.directions[kept] * np.where(echoed, ranges, hidden)[kept]
-            self._echoes = pose.position + points * cmath.rect(1, pose.heading)
 
     def ranges(self, pose: Pose) -> tuple[Floats, bool]:
         """Return the sectors' ranges from where the robot is now, and whether it sees behind."""
@@ -98,9 +90,9 @@ class ScanReader:
         step = abs(scan.angle_increment)
         span, before = step * len(scan.ranges), self._span
         self._span = span
-        self.trims |= abs(span - before) > 3 * step
+        self.ends_moved |= abs(span - before) > 3 * step
         missing = round((math.tau - span) / step)
-        if not (self.trims and 0 < missing < 100_000):
+        if not ((self.lidar.trims or self.ends_moved) and 0 < missing < 100_000):
             return scan
         return scan._replace(ranges=np.append(scan.ranges, np.zeros(missing)))
 
@@ -127,17 +119,3 @@ class ScanReader:
         apart = abs(points[near, None] - self.own_parts).min(axis=1, initial=math.inf)
         own[seen[near]] = apart < SAME_THING / 2
         return own
-
-    def _from(self, pose: Pose, points: Points) -> Points:
-        """Return points of the odometry's frame as the lidar sees them from a pose."""
-        lidar = pose.compose(self.lidar.pose)
-        seen: Points = (points - lidar.position) * cmath.rect(1, -lidar.heading)
-        return seen.conj() if self.lidar.upside_down else seen
-
-    def _in_blind_zone(self, scan: Scan, earlier: Points) -> Floats:
-        """Return each beam's distance to what was seen before, and is now too near to be seen."""
-        points = earlier[abs(earlier) < 1.05 * max(scan.range_min, self.lidar.range_min)]
-        beams, within = scan.beams_towards(np.angle(points))
-        distances = np.full(len(scan.ranges), math.inf)
-        np.minimum.at(distances, beams[within], abs(points[within]))
-        return distances

@@ -12,11 +12,12 @@ from dfql_ros.robots.arena import Arena, load_arena, parse_arena
 from dfql_ros.robots.backends import BACKENDS, HARDWARE, open_driver
 from dfql_ros.robots.driver import Driver
 from dfql_ros.robots.profile import Profile, load_profile, parse_profile
+from dfql_ros.robots.safety import SafetySettings
 from dfql_ros.robots.simulator import Flaws
 from dfql_ros.tasks import Behaviour, names_module, task_class
 from dfql_ros.training.rule_file import RuleFile
 
-TASK_PREFIX, SIM_PREFIX = "task.", "sim."
+TASK_PREFIX, SIM_PREFIX, SAFETY_PREFIX = "task.", "sim.", "safety."
 DEFAULT_ROBOT = "khepera1"
 #: Of a Gymnasium task. Each is one value with commas in it, and may be given as a list.
 LIST_PARAMETERS = ("task.inputs", "task.actions", "task.arguments")
@@ -43,6 +44,7 @@ class RobotConfig:
     profile: Profile
     arena: Arena
     flaws: Flaws
+    safety: SafetySettings
 
     def open_driver(self, setup: Setup) -> Driver:
         profile, arena, flaws = self.profile, self.arena, self.flaws
@@ -62,6 +64,7 @@ class EnvConfig:
         """Return the values that a rule file keeps."""
         values = values_of(self.setup) | values_of(self.task_settings, TASK_PREFIX)
         values |= values_of(self.robot.flaws if self.robot else Flaws(), SIM_PREFIX)
+        values |= values_of(self.robot.safety, SAFETY_PREFIX) if self.robot else {}
         return {k: v for k, v in values.items() if k not in ("backend", "port", "learning")}
 
     def documents(self) -> dict[str, Any]:
@@ -147,7 +150,8 @@ def resolve_env(given: Mapping[str, Any], saved: RuleFile | None = None) -> EnvC
     robot, arena = kept.get("robot"), kept.get("arena")
     profile = parse_profile(setup.robot, robot) if robot else load_profile(setup.robot)
     room = parse_arena(setup.arena, arena, profile) if arena else load_arena(setup.arena, profile)
-    return EnvConfig(setup, kind, settings, RobotConfig(profile, room, flaws))
+    safety = build(SafetySettings, values, SAFETY_PREFIX)
+    return EnvConfig(setup, kind, settings, RobotConfig(profile, room, flaws, safety))
 
 
 def _merged(given: Mapping[str, Any], saved: RuleFile | None) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from dfql_ros.learners import learner_class
 from dfql_ros.learners.base import Learner
 from dfql_ros.learners.fixed import Fixed
 from dfql_ros.parameters import NoSettings
+from dfql_ros.robots.safety import SafetyFilter
 from dfql_ros.spaces import Spaces
 from dfql_ros.tasks import Behaviour, checks
 from dfql_ros.tasks.env import Env
@@ -45,7 +46,8 @@ def make_env(config: EnvConfig, task: Behaviour | Env) -> Env:
     if isinstance(task, Env):
         return task
     assert config.robot is not None
-    return RobotEnv(make_pilot(config, task), config.robot.open_driver(config.setup))
+    pilot, driver = make_pilot(config, task), config.robot.open_driver(config.setup)
+    return RobotEnv(pilot, SafetyFilter(driver, settings=config.robot.safety))
 
 
 def make_agent(config: RunConfig, spaces: Spaces) -> Agent:

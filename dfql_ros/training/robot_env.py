@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from dfql_ros.errors import RobotError
-from dfql_ros.robots.driver import STOP, Driver
+from dfql_ros.robots.driver import STOP
 from dfql_ros.robots.safety import SafetyFilter
 from dfql_ros.spaces import Floats, StepResult
 from dfql_ros.tasks.env import Env, Work
@@ -16,9 +16,9 @@ from dfql_ros.training.pacer import Pacer
 class RobotEnv(Env):
     persistent = {"pilot": "pilot", "robot": "robot"}
 
-    def __init__(self, pilot: Pilot, driver: Driver) -> None:
+    def __init__(self, pilot: Pilot, robot: SafetyFilter) -> None:
         self.pilot, self.episode, self.spaces = pilot, pilot.episode, pilot.behaviour.spaces
-        self.driver, self.robot = driver, SafetyFilter(driver)
+        self.driver, self.robot = robot.driver, robot
         self._pacer = Pacer(self.robot)
         self._closed = False
 

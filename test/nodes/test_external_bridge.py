@@ -3,59 +3,27 @@
 import math
 import os
 import signal
-import time
 
+import numpy as np
 import pytest
 
 pytest.importorskip("rclpy")
 
 import ros_harness
 from geometry_msgs.msg import Twist, TwistStamped
-from mock_base import BURGER, MockBase
+from mock_base import BURGER
 from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
+from ros_base import RosBase
 from sensor_msgs.msg import LaserScan, Range
 from std_msgs.msg import Float64MultiArray
 
-from dfql_ros.nodes.messages import pose_message
 from dfql_ros.robots.driver import STOP, Command, Fault
 from dfql_ros.training.rule_file import read_rule_file
 
 pytestmark = [pytest.mark.ros, pytest.mark.slow]
 
 ros = ros_harness.ros
-
-
-class RosBase(MockBase):
-    """Lives on the probe, so it runs while a test waits."""
-
-    def __init__(self, node, topic="cmd_vel", kind=Twist, qos=10):
-        super().__init__(delay=0.0)
-        self.scanning, self.rolled_at = True, time.monotonic()
-        self.scans = node.create_publisher(LaserScan, "scan", qos)
-        self.poses = node.create_publisher(Odometry, "odom", qos)
-        node.create_subscription(kind, topic, self.on_command, qos)
-        node.create_timer(0.05, self.publish_odometry)
-        node.create_timer(0.2, self.publish_scan)
-
-    def catch_up(self):
-        before, self.rolled_at = self.rolled_at, time.monotonic()
-        return self.roll(self.rolled_at - before)
-
-    def on_command(self, message):
-        twist = getattr(message, "twist", message)
-        self.catch_up()
-        self.follow(Command(twist.linear.x, twist.angular.z))
-
-    def publish_odometry(self):
-        message = Odometry()
-        message.pose.pose = pose_message(self.catch_up())
-        self.poses.publish(message)
-
-    def publish_scan(self):
-        if self.scanning:
-            scan = self.real_scan()
-            self.scans.publish(LaserScan(**scan._asdict() | {"ranges": scan.ranges.tolist()}))
 
 
 def guards(ros, topic):
@@ -105,7 +73,6 @@ def test_a_stamped_best_effort_base_is_stopped_on_every_loss_of_control(ros):
         "external_bridge",
         robot="turtlebot3",
         cmd_vel_topic="mux/learner",
-        enable_stamped_cmd_vel=True,
     )
     spin_on_the_spot(ros, base).cancel()
     ros.until(lambda: base.command == STOP)
@@ -136,6 +103,85 @@ def test_a_stamped_best_effort_base_is_stopped_on_every_loss_of_control(ros):
     assert not bypass
 
 
+def test_the_twist_type_is_that_of_the_base_even_one_that_comes_later(ros):
+    bridge = ros.start("external_bridge", robot="turtlebot3")
+    ros.until(lambda: "no messages on scan" in bridge.log)
+    base = RosBase(ros.node, kind=TwistStamped)
+    spin_on_the_spot(ros, base)
+    ros.node.destroy_subscription(base.subscription)
+    base.commands.clear()
+    ros.node.create_subscription(Twist, "cmd_vel", base.on_command, 10)
+    ros.until(lambda: base.command != STOP)
+
+
+def test_stamps_reach_the_driver(ros):
+    base = RosBase(ros.node)
+    base.scan_delay = 1.0
+    bridge = ros.start("external_bridge", robot="turtlebot3")
+    ros.until(lambda: "scan comes over 0.5 s late" in bridge.log)
+
+
+def counted(ros, frames, steps):
+    """Return the next frames, until the learner has driven in so many with no fault."""
+    seen = len(frames)
+    ros.until(lambda: sum(f.applied != STOP and not f.fault for f in frames[seen:]) >= steps)
+    return frames[seen:]
+
+
+@pytest.mark.parametrize(("factor", "steps"), [(0.1, 3), (5, 40)])
+def test_with_simulated_time_a_step_is_whole_at_any_speed(ros, tmp_path, factor, steps):
+    base, frames = RosBase(ros.node, factor=factor), ros.frames()
+    times = ros.listen(Float64MultiArray, "frame", convert=lambda _: base.time)
+    options = {"robot": "turtlebot3", "use_sim_time": True, "preset": "paper"}
+    graph = ros.up(backend="external", nodes="bridge,learner", **options)
+    counted(ros, frames, 1)
+    first, logged = len(times), len(graph.log)
+    driven = counted(ros, frames, steps)
+    assert np.median(np.diff(times[first:])) == pytest.approx(BURGER.period(), rel=0.2)
+    assert len(driven) <= 1.5 * steps
+    assert "no frames come" not in graph.log[logged:]
+    assert base.contacts == 0
+
+
+def test_a_run_goes_on_through_a_long_pause_and_a_reset(ros):
+    base, frames, statuses = RosBase(ros.node, factor=2), ros.frames(), ros.diagnostics("bridge")
+    options = {"robot": "turtlebot3", "use_sim_time": True, "preset": "paper"}
+    graph = ros.up(backend="external", nodes="bridge,learner", **options)
+    counted(ros, frames, 10)
+    base.factor = 0
+    for _ in range(12):  # seconds, which is longer than a real robot may be silent
+        ros.next(statuses, lambda status: status.message == "/clock is paused")
+    assert base.command == STOP  # in case it is only the clock that stands
+    base.factor = 2
+    counted(ros, frames, 10)
+    base.restart()
+    after = counted(ros, frames, 10)
+    assert any(frame.reset for frame in after)
+    assert Fault.REBOOTED not in {frame.fault for frame in frames}
+    assert "next_episode" not in graph.log
+
+
+@pytest.mark.parametrize("whole_group", [False, True], ids=["dfql up", "ros2 launch"])
+def test_a_suspended_graph_stops_the_base_and_then_goes_on(ros, whole_group):
+    base, frames = RosBase(ros.node), ros.frames()
+    graph = ros.up(backend="external", robot="turtlebot3", preset="paper", nodes="bridge,learner")
+    counted(ros, frames, 3)
+    ros.until(lambda: base.command != STOP)
+    suspended = [graph.pid, *(ros.node_ids(graph).values() if whole_group else ())]
+    try:
+        for process in suspended:
+            os.kill(process, signal.SIGSTOP)
+        until = base.time + (11 if whole_group else 2)  # longer than a robot may be silent
+        ros.until(lambda: base.time > until - 1)
+        stood_at = base.pose
+        ros.until(lambda: base.time > until)
+    finally:
+        for process in suspended:
+            os.kill(process, signal.SIGCONT)
+    assert base.pose == stood_at
+    counted(ros, frames, 3)
+
+
 def test_range_topics_are_read_and_wrong_types_are_named(ros):
     topics = [f"ps{index}" for index in range(8)]
     publishers = [ros.node.create_publisher(Range, topic, 1) for topic in topics]
@@ -144,7 +190,12 @@ def test_range_topics_are_read_and_wrong_types_are_named(ros):
     wrong_base = ros.node.create_subscription(TwistStamped, "cmd_vel", print, 1)
     wrong_odometry = ros.node.create_publisher(Twist, "odom", 1)
     frames = ros.frames()
-    bridge = ros.start("external_bridge", robot="epuck", range_topics=",".join(topics))
+    bridge = ros.start(
+        "external_bridge",
+        robot="epuck",
+        range_topics=",".join(topics),
+        enable_stamped_cmd_vel=False,
+    )
     ros.until(lambda: "cmd_vel is read as geometry_msgs/msg/TwistStamped" in bridge.log)
     assert "set enable_stamped_cmd_vel:=true" in bridge.log
     ros.node.destroy_subscription(wrong_base)

@@ -13,7 +13,6 @@ from geometry_msgs.msg import Twist, Vector3
 from rosgraph_msgs.msg import Clock
 
 from dfql_ros.robots.driver import STOP, Command, Fault
-from dfql_ros.robots.safety import WATCHDOG
 from dfql_ros.training.rule_file import read_rule_file
 
 pytestmark = [pytest.mark.ros, pytest.mark.slow]
@@ -41,7 +40,7 @@ def test_the_wheels_stop_when_the_learner_is_killed(ros):
     ros.next(frames, lambda frame: frame.fault == Fault.WATCHDOG)
     last_obeyed = [frame for frame in frames if not frame.fault][-1]
     after = [frame for frame in frames if frame.number > last_obeyed.number]
-    assert sum(frame.period for frame in after if frame.applied != STOP) <= WATCHDOG + 0.1
+    assert sum(frame.period for frame in after if frame.applied != STOP) <= 0.5 + 0.1
     assert after[-1].applied == STOP
 
 

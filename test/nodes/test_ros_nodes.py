@@ -9,7 +9,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 import ros_harness
-from geometry_msgs.msg import PoseStamped, TwistStamped
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
@@ -219,3 +219,24 @@ def test_the_bridge_publishes_its_frames_on_tf(ros):
     ros.until(lambda: moving and fixed)
     assert moving[0].transforms[0].child_frame_id == f"{ros.namespace[1:]}/base_link"
     assert len(fixed[0].transforms) == 8
+
+
+def test_steps_count_behind_a_velocity_smoother(ros):
+    """As Nav2's does, it sends at its own rate, and moves each speed towards the last command."""
+    targets, speed = ros.listen(Twist, "unsmoothed"), Twist()
+    smoothed = ros.node.create_publisher(Twist, "cmd_vel", 10)
+
+    def smooth():
+        target = targets[-1] if targets else Twist()
+        speed.linear.x += min(max(target.linear.x - speed.linear.x, -0.025), 0.025)
+        speed.angular.z += min(max(target.angular.z - speed.angular.z, -0.16), 0.16)
+        smoothed.publish(speed)
+
+    ros.node.create_timer(0.05, smooth)
+    frames, rewards = ros.frames(), ros.listen(Float64, "learner/reward")
+    ros.start("sim_bridge", robot="turtlebot3")
+    ros.start("learner", "-r", "cmd_vel:=unsmoothed", robot="turtlebot3", preset="paper")
+    ros.until(lambda: rewards)
+    first = len(frames)
+    ros.until(lambda: len(frames) >= first + 25)
+    assert sum(not frame.fault for frame in frames[first:]) >= 20

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dfql_ros.nodes.senders import DELAYED, EARLY, Senders
+from dfql_ros.nodes.senders import DELAYED, EARLY, Sender, Senders
 from dfql_ros.robots.driver import STOP, Command
 
 OWN, NEXT, BY_HAND = Command(0.08, -0.3), Command(0.08, 0.1), Command(0.0, 0.123)
@@ -17,7 +17,7 @@ def senders():
 def sort(senders, twist=None, now=0.0, answer_due=False):
     if twist:
         senders.note_twist(twist, now)
-    return list(senders.sort(now, answer_due))
+    return [(twist, by != Sender.OTHER) for twist, by in senders.sort(now, answer_due)]
 
 
 def test_a_twist_that_a_relay_has_rounded_is_the_learners_exact_command(senders):
@@ -47,3 +47,11 @@ def test_a_relay_may_repeat_a_twist_for_a_while(senders):
 def test_a_stop_is_the_learners_only_as_often_as_it_has_answered_with_one(senders):
     senders.note_answer(STOP, 0.0)
     assert [sort(senders, STOP) for _ in range(2)] == [[(STOP, True)], [(STOP, False)]]
+
+
+def test_a_smoothers_twists_are_the_learners_while_each_comes_nearer_its_command(senders):
+    ramp = [Command(0.05, -0.1), Command(0.08, -0.2), Command(0.08, -0.2)]
+    for twist in ramp:
+        senders.note_twist(twist, 0.0)
+    sorted_out = [sender for _, sender in senders.sort(0.0, False)]
+    assert sorted_out == [Sender.SMOOTHER, Sender.SMOOTHER, Sender.OTHER]

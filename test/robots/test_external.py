@@ -8,13 +8,14 @@ import pytest
 from mock_base import BURGER, MockBase, burger, hall
 
 from dfql_ros.episodes import failure_rate
-from dfql_ros.errors import InputError
+from dfql_ros.errors import InputError, RobotError
 from dfql_ros.robots.arena import parse_arena
 from dfql_ros.robots.driver import STOP, Command, Fault
 from dfql_ros.robots.external import ExternalDriver, ExternalSettings
 from dfql_ros.robots.geometry import Pose
 from dfql_ros.robots.profile import load_profile
 from dfql_ros.robots.safety import SafetyFilter
+from dfql_ros.robots.trial_moves import TrialMoves
 from dfql_ros.training.config import resolve
 from dfql_ros.training.make import make_agent, make_pilot, make_task
 
@@ -390,3 +391,44 @@ def test_range_messages_follow_rep_117_and_are_measured_from_the_rim():
 def test_settings_that_cannot_work_are_refused(profile, topics, message):
     with pytest.raises(InputError, match=message):
         ExternalDriver(profile, ExternalSettings(range_topics=topics), lambda _: None)
+
+
+def trial_moves(base):
+    rig = Rig(base, burger(acceleration=0, turn_acceleration=0))
+    return TrialMoves(rig.filter, lambda _: rig.tick())
+
+
+@pytest.mark.parametrize("upside_down", [False, True])
+@pytest.mark.parametrize("heading", [0.0, 0.6, math.pi / 2, -2.2, math.pi])
+def test_trial_moves_find_the_mounting(heading, upside_down):
+    truth = burger({"heading": heading, "upside_down": upside_down}, noise=10)
+    base = MockBase(hall([0.9, 1.2, heading], 2.5), profile=truth, lidar="lds02")
+    found = trial_moves(base).mounting()
+    assert found.upside_down == upside_down
+    assert math.remainder(found.heading - heading, math.tau) == pytest.approx(0, abs=0.09)
+    assert (base.contacts, base.command) == (0, STOP)
+
+
+@pytest.mark.parametrize(("linear", "angular"), [(0.15, 1.0), (0.5, 3.0), (1.0, 12.5)])
+def test_trial_moves_find_the_braking_on_the_safe_side(linear, angular):
+    truth = burger(acceleration=linear, turn_acceleration=angular)
+    base = MockBase(hall([0.6, 0.6, -2.0], 2.5), profile=truth)
+    shares = np.divide(trial_moves(base).braking(), (linear, angular))
+    assert ((shares > 0.45) & (shares < 1.05)).all()
+    assert base.contacts == 0
+
+
+@pytest.mark.parametrize(
+    ("start", "size", "held", "cause"),
+    [
+        ([0.3, 1, 0], 2.5, False, "give it 0.25 m all round"),
+        ([1, 1, 0], 2.5, True, "is the robot on the floor"),
+        ([10, 10, 0], 20, False, "no valid range"),
+        ([1, 10, -3], 20, False, "sees too little"),
+    ],
+)
+def test_trial_moves_say_why_they_cannot_measure(start, size, held, cause):
+    base = MockBase(hall(start, size))
+    base.held = held
+    with pytest.raises(RobotError, match=cause):
+        trial_moves(base).mounting()

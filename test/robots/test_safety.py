@@ -14,6 +14,7 @@ from dfql_ros.robots.geometry import Pose
 from dfql_ros.robots.profile import load_profile, parse_profile
 from dfql_ros.robots.safety import SafetyFilter, SafetySettings
 from dfql_ros.robots.simulator import Flaws, Simulator
+from dfql_ros.training.run import train
 
 AHEAD = Command(0.08, 0.0)
 
@@ -231,3 +232,8 @@ def test_a_robot_that_obeys_late_is_not_taken_for_stalled():
     safety = guarded(delay=0.1)
     assert not any(step(safety, command).fault for command in [STOP, AHEAD] * 20)
     assert safety.wheels.lag == pytest.approx(1, abs=0.05)
+
+
+def test_a_margin_given_as_a_parameter_reaches_the_filter_and_the_rule_file():
+    run = train({"learner": "random", "safety.margin": "0.25"}, steps=1)
+    assert run.env.robot.settings.margin == run.controller().parameters["safety.margin"] == 0.25
