@@ -28,7 +28,7 @@ DEMO_SPEED ?= 15
 DEMO_DOMAIN ?= 87
 DEMO_RULES := runs/demo-$(shell date +%Y%m%d-%H%M%S).json
 
-.PHONY: demo test lint setup
+.PHONY: demo test test-gazebo lint setup
 
 setup: $(VENV)/.installed
 
@@ -53,6 +53,22 @@ demo: setup
 
 test: setup
 	$(RUN) -m pytest --numprocesses 2 $(PYTEST_OPTIONS)
+
+# Gazebo comes from conda-forge, 3 GB of it. Its discovery is multicast, so the test runs in a
+# network namespace that has only loopback.
+GAZEBO ?= .venv-gazebo
+IN_GAZEBO := micromamba run --prefix $(abspath $(GAZEBO))
+
+$(GAZEBO)/.installed: setup.py constraints.txt
+	test -d $(GAZEBO)/conda-meta || micromamba create --yes --quiet --prefix $(abspath $(GAZEBO)) \
+	  --channel conda-forge python=3.11 pip gz-sim=10 gz-transport-python gz-msgs-python \
+	  gz-math-python sdformat-python
+	$(IN_GAZEBO) python -m pip install -qq --constraint constraints.txt --editable ".[ros,test]"
+	touch $@
+
+test-gazebo: $(GAZEBO)/.installed
+	GZ_IP=127.0.0.1 unshare --map-root-user --net sh -c 'ip link set lo up && $(IN_GAZEBO) \
+	  python -m pytest --capture=no test/gazebo/learn_in_gazebo.py $(PYTEST_OPTIONS)'
 
 lint: setup
 	$(RUN) -m pip install -qq $(PINS) --editable ".[gym,lint]"

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -45,6 +45,19 @@ class Arena:
     def segments(self) -> tuple[Points, Points]:
         """Every segment's start, and the vector from there to its end."""
         return np.concatenate(self.polygons), np.concatenate(list(map(_edges, self.polygons)))
+
+    def wall_boxes(self, thickness: float) -> Iterator[tuple[str, Pose, float]]:
+        """Yield a box's name, middle and length for each segment: one face is on it, facing in."""
+        for number, polygon in enumerate(self.polygons):
+            edges = _edges(polygon)
+            anticlockwise = (polygon.conj() * edges).imag.sum() > 0
+            away = -1j if anticlockwise == (number == 0) else 1j
+            for side, (start, edge) in enumerate(
+                zip(polygon.tolist(), edges.tolist(), strict=True)
+            ):
+                length, heading = cmath.polar(edge)
+                middle = start + edge / 2 + away * cmath.rect(thickness / 2, heading)
+                yield f"{number}.{side}", Pose(middle.real, middle.imag, heading), max(length, 1e-6)
 
     def clearance(self, point: complex) -> float:
         """Return the distance to the nearest wall or obstacle; negative off the free floor."""

@@ -1,5 +1,6 @@
 import cmath
 import math
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from dfql_ros.errors import InputError
 from dfql_ros.robots.arena import load_arena, parse_arena
 from dfql_ros.robots.floor import reachable_squares
+from dfql_ros.robots.gazebo import world_text
 from dfql_ros.robots.geometry import Pose
 from dfql_ros.robots.profile import load_profile
 
@@ -123,3 +125,12 @@ def test_an_obstacle_in_the_wrong_unit_is_refused(tmp_path, obstacle):
     path.write_text(f"{room}\nstart: [0.1, 0.2, 0]\nobstacles:\n- {across_a_wall}\n- {obstacle}")
     with pytest.raises(InputError, match=r"obstacle 2: lies outside the walls.*metres"):
         load_arena(str(path), load_profile("khepera1"))
+
+
+@pytest.mark.parametrize("robot", ["turtlebot3", "turtlebot4"])
+def test_a_gazebo_world_is_well_formed_and_has_a_box_for_each_segment(robot):
+    profile = load_profile(robot)
+    arena = load_arena("furnished_room", profile)
+    world = ElementTree.fromstring(world_text(profile, arena))
+    assert len(world.findall(".//collision/geometry/box")) == len(arena.segments[0])
+    assert float(world.findtext(".//min_linear_acceleration")) == -profile.body.acceleration

@@ -1,9 +1,6 @@
 """An arena and a robot as the text of a Webots world."""
 
-import cmath
 from collections.abc import Iterator
-
-import numpy as np
 
 from dfql_ros.robots.arena import Arena
 from dfql_ros.robots.profile import Profile
@@ -50,21 +47,13 @@ def world_text(profile: Profile, arena: Arena, seed: int = 0, release: str = REL
 
 
 def _walls(arena: Arena, height: float, thickness: float) -> Iterator[str]:
-    """Yield a box for each segment, with one face on it and the rest off the free floor."""
-    for number, polygon in enumerate(arena.polygons):
-        ends = np.roll(polygon, -1)
-        anticlockwise = (polygon.conj() * ends).imag.sum() > 0
-        away = -1j if anticlockwise == (number == 0) else 1j
-        for side, (start, end) in enumerate(zip(polygon.tolist(), ends.tolist(), strict=True)):
-            length, heading = cmath.polar(end - start)
-            centre = (start + end) / 2 + away * cmath.rect(thickness / 2, heading)
-            yield _solid(
-                f"wall {number}.{side}",
-                f"translation {centre.real:.6f} {centre.imag:.6f} {height / 2:.6f} "
-                f"rotation 0 0 1 {heading:.6f}",
-                f"Box {{ size {max(length, 1e-6):.6f} {thickness:.6f} {height:.6f} }}",
-                _WHITE,
-            )
+    for name, (x, y, heading), length in arena.wall_boxes(thickness):
+        yield _solid(
+            f"wall {name}",
+            f"translation {x:.6f} {y:.6f} {height / 2:.6f} rotation 0 0 1 {heading:.6f}",
+            f"Box {{ size {length:.6f} {thickness:.6f} {height:.6f} }}",
+            _WHITE,
+        )
 
 
 def _solid(name: str, place: str, geometry: str, appearance: str) -> str:
