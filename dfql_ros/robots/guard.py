@@ -88,6 +88,8 @@ class ThreadGuard:
 
     def close(self) -> None:
         self._timer.cancel()
+        if self._timer.is_alive():
+            self._timer.join()  # it may be writing
 
 
 def guard_line(stop: str, tell: Callable[[str], None]) -> Guard | ThreadGuard:
