@@ -98,6 +98,7 @@ def test_a_wrong_action_or_name_is_refused():
         gymnasium.make(WALL_FOLLOWING, backend="khepera")
 
 
+@pytest.mark.slow
 def test_a_real_robot_stands_while_the_agent_thinks_and_then_drives_on(emulator):
     port = f"{emulator.port}@115200"
     with gymnasium.make(WALL_FOLLOWING, backend="khepera", robot="khepera2", port=port) as env:
@@ -113,6 +114,7 @@ def test_a_real_robot_stands_while_the_agent_thinks_and_then_drives_on(emulator)
     assert emulator.firmware.distance > before
 
 
+@pytest.mark.slow
 def test_a_script_that_never_closes_its_environment_leaves_the_robot_standing(emulator):
     script = f"""
 import gymnasium
