@@ -51,7 +51,7 @@ def _write_sketch(arguments: argparse.Namespace) -> None:
         raise InputError("a sketch has several files, so it needs --out FOLDER")
     saved, values = read_file(arguments, needs_rules=True), task_values(arguments)
     check_task(task := values.get("behaviour", saved.task))
-    behaviour = make_task(resolve_env(values, saved))
-    assert isinstance(behaviour, Behaviour)
-    main = write_sketch(arguments.out, saved.rule_base, task, behaviour)
+    behaviour = make_task(config := resolve_env(values, saved))
+    assert isinstance(behaviour, Behaviour) and config.robot
+    main = write_sketch(arguments.out, saved.rule_base, task, behaviour, config.robot.safety)
     print(f"wrote the sketch; read_sensors and drive_wheels are yours to fill in, in {main}")

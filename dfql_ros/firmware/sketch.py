@@ -14,14 +14,13 @@ from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.inspection.export_c import export_c, literal
 from dfql_ros.inspection.templates import render
 from dfql_ros.robots.profile import Profile
+from dfql_ros.robots.safety import SafetySettings
 from dfql_ros.spaces import Floats
 from dfql_ros.tasks import obstacle_avoidance, wall_following
 from dfql_ros.tasks.behaviour import Behaviour
 
 #: The behaviours that use ranges alone. Each has a template, which takes its module's constants.
 BEHAVIOURS = {"wall_following": wall_following, "obstacle_avoidance": obstacle_avoidance}
-#: The gap that is kept all round, as a share of the reach.
-GAP = 0.08
 
 
 class Sensor(NamedTuple):
@@ -46,7 +45,9 @@ def check_task(task: str) -> None:
         )
 
 
-def write_sketch(folder: str, rule_base: RuleBase, task: str, behaviour: Behaviour) -> Path:
+def write_sketch(
+    folder: str, rule_base: RuleBase, task: str, behaviour: Behaviour, safety: SafetySettings
+) -> Path:
     """Write all the headers or none. Return the main file, which is kept if it is there."""
     path = user_path(folder).resolve()
     if not re.fullmatch(r"\w[\w.-]{0,62}", path.name, re.ASCII):
@@ -54,7 +55,7 @@ def write_sketch(folder: str, rule_base: RuleBase, task: str, behaviour: Behavio
             f"Arduino takes no sketch named {path.name!r}; "
             "name the folder with letters, digits, underscores, dots and dashes"
         )
-    headers, main = _headers(rule_base, task, behaviour), path / f"{path.name}.ino"
+    headers, main = _headers(rule_base, task, behaviour, safety), path / f"{path.name}.ino"
     for name in headers:
         check_generated(path / name)
     for name, text in headers.items():
@@ -64,7 +65,9 @@ def write_sketch(folder: str, rule_base: RuleBase, task: str, behaviour: Behavio
     return main
 
 
-def _headers(rule_base: RuleBase, task: str, behaviour: Behaviour) -> dict[str, str]:
+def _headers(
+    rule_base: RuleBase, task: str, behaviour: Behaviour, safety: SafetySettings
+) -> dict[str, str]:
     profile = behaviour.profile
     if profile.lidar:
         raise InputError(f"a sketch reads range sensors, and {profile.name} has a lidar")
@@ -79,7 +82,7 @@ def _headers(rule_base: RuleBase, task: str, behaviour: Behaviour) -> dict[str, 
     fill = functools.partial(render, package=__package__, literal=literal)
     return {
         "rules.h": export_c(rule_base.with_reach(profile.body.reach)),
-        "robot.h": fill("robot.h", profile=profile, points=points, sensors=sensors, gap=GAP),
+        "robot.h": fill("robot.h", profile=profile, points=points, sensors=sensors, safety=safety),
         "behaviour.h": fill(f"{task}.h", behaviour=behaviour, constants=BEHAVIOURS[task]),
         "safety.h": fill("safety.h"),
         "control.h": fill(

@@ -9,7 +9,8 @@ const float RADIUS = {{ literal(body.radius) }}, WHEEL_BASE = {{ literal(body.wh
 const float REACH = {{ literal(body.reach) }};  // from the rim; a proximity is 1 - range / REACH
 const float STEP = {{ "%.6g" % profile.step }}, PERIOD = {{ "%.6g" % profile.period() }};  // an ordinary step's length and time
 const float BRAKING = {{ literal(profile.braking) }};  // m/s^2
-const float GAP = {{ "%.6g" % (gap * body.reach) }}, NOSE = {{ "%.6g" % (body.nose * body.reach) }};  // kept free all round, and besides that ahead
+// The gaps that are kept: at a step's end, besides that ahead, and after braking.
+const float MARGIN = {{ "%.6g" % (safety.margin * body.reach) }}, NOSE = {{ "%.6g" % (body.nose * body.reach) }}, BRAKING_MARGIN = {{ "%.6g" % (safety.braking_margin * body.reach) }};
 
 struct Sensor {
     uint16_t first, last;  // its rows of CURVE

@@ -40,11 +40,12 @@ class Turn {
     const int cosine, sine;
 };
 
-// Whether the body would come too near a place, in driving straight on for so many UNITs.
-inline bool in_the_way(Place at, int travel)
+// Whether a place would be too near at a step's end, or on the way to a halt; both lie straight on.
+inline bool in_the_way(Place at, int end, int halt)
 {
-    const int room = (RADIUS + GAP) / UNIT;
-    return at.x > 0 && squared(max(at.x - travel, 0), at.y) < squared(room, 0);
+    const int room = (RADIUS + MARGIN) / UNIT, least = (RADIUS + BRAKING_MARGIN) / UNIT;
+    return (at.x > end / 2 && squared(at.x - end, at.y) < squared(room, 0))
+        || (at.x > 0 && squared(max(at.x - halt, 0), at.y) < squared(least, 0));
 }
 
 // Note what is seen. Then, if a step of that length, m, and angle to the left, rad, leaves room to
@@ -52,19 +53,20 @@ inline bool in_the_way(Place at, int travel)
 inline bool allow(const float proximity[SENSORS], float length, float angle)
 {
     const float overrun = length * fmax(1, length * (0.5 / BRAKING / PERIOD / PERIOD));
-    const int travel = fmin(length + overrun + NOSE, 2 * REACH) * (1 / UNIT);
+    const int chord = length * (1 / UNIT), end = chord + int(NOSE / UNIT);
+    const int halt = fmin(length + overrun, 2 * REACH) * (1 / UNIT);
     const Turn half(angle / 2);  // an arc is half its turn, its chord, and the other half
     bool clear = true;
     for (int i = 0; i < SENSORS; i++) {
         if (steps_left[i] && --steps_left[i])
-            clear &= !in_the_way(half(remembered[i]), travel);
+            clear &= !in_the_way(half(remembered[i]), end, halt);
         if (proximity[i] == 0)
             continue;
         const Sensor &sensor = SENSOR[i];
         const float range = (1 - proximity[i]) * (REACH / UNIT);
         const Place seen = {int(stored(sensor.x) * (1 / UNIT) + range * stored(sensor.cosine)),
                             int(stored(sensor.y) * (1 / UNIT) + range * stored(sensor.sine))};
-        clear &= !in_the_way(half(seen), travel);
+        clear &= !in_the_way(half(seen), end, halt);
         const Place old = remembered[i];
         if (proximity[i] > NEAR && (!steps_left[i] || squared(seen.x, seen.y) < squared(old.x, old.y))) {
             remembered[i] = seen;
@@ -73,7 +75,6 @@ inline bool allow(const float proximity[SENSORS], float length, float angle)
     }
     if (length > 0 && !clear)
         return false;
-    const int chord = length * (1 / UNIT);
     for (int i = 0; i < SENSORS; i++) {
         if (steps_left[i]) {
             const Place at = half(remembered[i]);
