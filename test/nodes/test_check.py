@@ -4,17 +4,21 @@ import math
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 pytest.importorskip("rclpy")
 
 import ros_harness
-from geometry_msgs.msg import TwistStamped
-from mock_base import burger, hall
+from geometry_msgs.msg import TransformStamped, TwistStamped
+from mock_base import BURGER, burger, hall
 from ros_base import RosBase
+from sensor_msgs.msg import LaserScan
 
+from dfql_ros.nodes.check import checking
 from dfql_ros.robots.driver import STOP
+from dfql_ros.robots.external import ExternalSettings
 from dfql_ros.robots.profile import load_profile
 
 pytestmark = [pytest.mark.ros, pytest.mark.slow]
@@ -67,3 +71,21 @@ def test_it_names_the_topics_that_there_are_when_one_is_missing(ros, tmp_path):
     assert f"{ros.namespace}/scan (LaserScan)" in error
     assert "/laser (" not in error
     assert not out.exists()
+
+
+@pytest.mark.parametrize("scan_first", [True, False])
+def test_the_mounting_is_taken_from_tf(ros, monkeypatch, scan_first):
+    """The messages are handed over, as ROS from PyPI has no `tf2_msgs` to carry them."""
+    monkeypatch.setenv("ROS_HOME", ros.environment["ROS_HOME"])
+    mount, scan = TransformStamped(child_frame_id="laser"), LaserScan()
+    mount.header.frame_id, scan.header.frame_id = "base_link", "laser"
+    mount.transform.translation.x = 0.05
+    mount.transform.rotation.w, mount.transform.rotation.z = 0.0, 1.0
+    with checking(BURGER, ExternalSettings(), None, ros.namespace, use_sim_time=False) as node:
+        arrivals = [
+            lambda: node.link._on_transforms(SimpleNamespace(transforms=[mount])),
+            lambda: node.link._on_scan(scan, 0.0),
+        ]
+        for arrive in arrivals[:: -1 if scan_first else 1]:
+            arrive()
+        assert node.driver.scans.lidar.pose == pytest.approx((0.05, 0.0, math.pi))

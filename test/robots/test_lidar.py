@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mock_base import hall
 
 from dfql_ros.robots import lidar as lidars
 from dfql_ros.robots.arena import load_arena
@@ -121,3 +122,17 @@ def test_the_simulator_senses_through_its_scan():
     assert simulator.scan.ranges[90] == pytest.approx(0.2, abs=0.02)
     assert simulator.scan.ranges[180] == pytest.approx(0.8 - 0.032, abs=0.02)
     assert (reading.ranges == sector_ranges(BURGER, simulator.scan)).all()
+
+
+def test_the_simulator_remembers_a_corner_in_the_blind_zone_also_after_a_restore():
+    wedge = {"polygon": [[1.0, 1.0], [0.7, 1.3], [0.4, 1.0], [0.7, 0.7]]}
+    arena = hall([1.3, 1.0, 0.0], 3, [wedge])
+    robot, twin = (LidarSimulator(BURGER, arena, seed, Flaws()) for seed in (0, 1))
+    robot.drive(-0.04, -0.04)
+    for _ in range(12):
+        robot.read()
+    robot.drive(0.0, 0.0)
+    twin.restore(robot.snapshot())
+    ranges = robot.read().ranges
+    assert ranges[BEHIND] == pytest.approx(robot.pose.x - 1.0 - RADIUS, abs=0.015)
+    assert ranges.tolist() == twin.read().ranges.tolist()
