@@ -108,6 +108,8 @@ class Bridge(Node):
             message = "stopped, as the program that started this node is suspended"
         elif self.driver.trouble and level == OK:
             level = WARN
+        elif self.frame.blocked and self.frame.requested.linear < 0 and not self.driver.sees_behind:
+            level, message = WARN, "no sensor looks backwards, so the robot does not reverse"
         figures = {"robot": self.profile.name, "frame": self.frame.number}
         return level, self.driver.trouble or message, figures | {"period": self.frame.period}
 

@@ -1,5 +1,6 @@
 """The external bridge as a real process, on a mock base that keeps its last command for ever."""
 
+import json
 import math
 import os
 import signal
@@ -207,6 +208,17 @@ def test_range_topics_are_read_and_wrong_types_are_named(ros):
     odometry = ros.node.create_publisher(Odometry, "odom", 1)
     ros.node.create_timer(0.1, lambda: odometry.publish(Odometry()))
     ros.next(frames, lambda frame: math.isclose(frame.ranges[2], 0.018, abs_tol=1e-4))
+
+
+def test_a_robot_that_cannot_see_behind_says_why_it_does_not_reverse(ros, tmp_path):
+    ahead = {**BURGER.document, "sensors": BURGER.document["sensors"][:8]}
+    (tmp_path / "mine.yaml").write_text(json.dumps(ahead))
+    base, statuses = RosBase(ros.node), ros.diagnostics("bridge")
+    ros.start("external_bridge", robot=tmp_path / "mine.yaml")
+    publisher = ros.publisher(Float64MultiArray, "wheel_speeds_cmd")
+    ros.node.create_timer(0.1, lambda: publisher.publish(Float64MultiArray(data=[-1.0, -1.0])))
+    ros.next(statuses, lambda status: "does not reverse" in status.message)
+    assert set(base.commands) == {STOP}
 
 
 def test_a_bad_topic_name_is_refused_in_one_line(ros):
