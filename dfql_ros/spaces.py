@@ -63,6 +63,8 @@ class Spaces:
     actions: Floats
     discrete: bool = False
     encoding: tuple[str, tuple[int, ...]] | None = None
+    #: Whether each episode goes on from where the last one ended, with no reset.
+    continuing: bool = False
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.inputs) <= MAX_INPUTS:

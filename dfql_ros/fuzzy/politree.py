@@ -114,26 +114,6 @@ class Politree(Stateful):
                     strengths.append(share)
         return np.array(rules), np.array(strengths)
 
-    def strengths(self, states: Floats) -> Floats:
-        """Return every rule's exact strength (a row) in each of many states (a column)."""
-        if not self.cells:
-            return np.ones((1, len(states)))
-        z = (states.T[self.inputs] - self.centres[..., None]) / self.widths[..., None]
-        # The clip keeps products out of the denormal numbers, which are slow.
-        high = 1 / (1 + np.exp(-z.clip(-30, 30)))
-        shares = np.empty((*self.parts.shape, len(states)))
-        shares[:, 0] = 1.0
-        for index in range(self.arity):
-            lows, highs = shares[:, : 2**index], shares[:, 2**index : 2 ** (index + 1)]
-            np.multiply(lows, high[:, index, None], out=highs)
-            lows -= highs
-        flat, order = shares.reshape(-1, len(states)), self.parts.ravel().argsort()
-        # Sorted by content, the parts that hold cells come first, from the last cell down.
-        for cell, holder in enumerate(order[: self.cells - 1][::-1].tolist(), start=1):
-            shares[cell] *= flat[holder]
-        strengths: Floats = flat[order[self.cells - 1 :]]
-        return strengths
-
     def rule_base(
         self, spaces: Spaces, consequents: Floats, voting: bool, usage: Floats
     ) -> RuleBase:

@@ -11,8 +11,8 @@ PRESETS = ("default", "paper")
 # A learner's class; or, where its presets are different algorithms, one for each of PRESETS.
 LEARNERS: dict[str, tuple[str, ...]] = {
     "dfql": ("planning.learner:Planner", "dfql:Dfql"),
-    "rl_hnfp": ("hnfp.default:Hnfp", "hnfp.paper:PaperHnfp"),
-    "rl_hnfb": ("hnfp.default:Hnfb", "hnfp.paper:PaperHnfb"),
+    "rl_hnfp": ("planning.learner:TreePlanner", "hnfp.paper:PaperHnfp"),
+    "rl_hnfb": ("planning.learner:BinaryTreePlanner", "hnfp.paper:PaperHnfb"),
     "fixed": ("fixed:Fixed",),
     "fql": ("fql:Fql",),
     "caql": ("caql:Caql",),

@@ -22,6 +22,8 @@ class Learner(Stateful, ABC):
     """
 
     settings: NoSettings
+    #: Whether it starts from its task's shipped prior, if the user names none.
+    takes_shipped_prior: ClassVar[bool] = True
     #: Raise it when a saved state no longer fits, and take the older ones over in `upgrade`.
     state_version: ClassVar[int] = 1
     persistent: ClassVar[Collection[str]] = {"rng": "rng", "exploring": "exploring"}

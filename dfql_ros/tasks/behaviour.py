@@ -90,7 +90,7 @@ class Behaviour(Stateful, ABC):
             name = type(self).__name__
             raise InputError(f"{name}.actions: expected numbers, or equal rows of them") from None
         inputs = tuple(variable.with_reach(profile.body.reach) for variable in self.inputs)
-        self.spaces = Spaces(inputs, tuple(self.outputs), actions)
+        self.spaces = Spaces(inputs, tuple(self.outputs), actions, continuing=not self.episodic)
         self.escape_turn = 0.0
         self.escaping = False
 

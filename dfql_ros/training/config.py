@@ -139,7 +139,7 @@ def resolve_env(given: Mapping[str, Any], saved: RuleFile | None = None) -> EnvC
         setup,
         robot=setup.robot or DEFAULT_ROBOT,
         arena=setup.arena or str(kind.default_arena),
-        prior=setup.prior or str(kind.default_prior),
+        prior=setup.prior or _task_prior(kind, setup),
     )
     # A user's profile or arena may have moved since, so the rule file's copy is used.
     kept = {
@@ -174,6 +174,13 @@ def _merged(given: Mapping[str, Any], saved: RuleFile | None) -> dict[str, Any]:
     }
     stale = (*LIST_PARAMETERS, "task.episode_steps") if len(tasks) > 1 else ()
     return {name: value for name, value in saved.parameters.items() if name not in stale} | values
+
+
+def _task_prior(kind: type[Behaviour], setup: Setup) -> str:
+    """The shipped priors are the thesis's, and no start for a learner that does better without."""
+    learner = learner_class(setup.learner, setup.preset)
+    unwanted = kind.default_prior in shipped("prior") and not learner.takes_shipped_prior
+    return "none" if unwanted else str(kind.default_prior)
 
 
 def _task_class(name: str) -> type:

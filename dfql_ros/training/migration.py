@@ -7,7 +7,17 @@ import numpy as np
 
 #: By learner and preset, the parameters whose meaning has changed: they return to their defaults.
 #: Those that no longer exist need no entry, as a saved parameter that nothing reads is ignored.
-DROPPED_PARAMETERS: dict[tuple[str, str], tuple[str, ...]] = {}
+DROPPED_PARAMETERS: dict[tuple[str, str], tuple[str, ...]] = {
+    (learner, "default"): (
+        "learning_rate",
+        "exploration",
+        "discount",
+        "max_rules",
+        "trace_decay",
+        "memory",
+    )
+    for learner in ("dfql", "rl_hnfp", "rl_hnfb")
+}
 
 
 def upgrade_parameters(parameters: dict[str, Any]) -> dict[str, Any]:

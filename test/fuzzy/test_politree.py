@@ -38,7 +38,6 @@ def test_strengths_are_products_down_the_hierarchy(two_cells):
     state = np.array([0.25, 0.75])
     rules, strengths = two_cells.fire(state)
     assert strengths[rules.argsort()] == pytest.approx(expected)
-    assert two_cells.strengths(state[np.newaxis])[:, 0] == pytest.approx(expected)
 
 
 def test_the_flat_rules_give_equation_2(two_cells):
@@ -55,7 +54,7 @@ def test_the_flat_rules_give_equation_2(two_cells):
 
 
 @given(st.integers(1, 3), st.lists(st.integers(0, 999), max_size=12), st.integers(0, 999))
-def test_walking_batches_and_the_rule_base_agree_on_any_tree(arity, splits, seed):
+def test_walking_and_the_rule_base_agree_on_any_tree(arity, splits, seed):
     rng, spaces, tree = np.random.default_rng(seed), unit_spaces(3), Politree(arity)
     for rule in splits:
         halve(tree, rule % len(tree), rng.permutation(3)[:arity], spaces.input_range)
@@ -66,7 +65,6 @@ def test_walking_batches_and_the_rule_base_agree_on_any_tree(arity, splits, seed
     state = rng.random(3)
     exact = rule_base.infer(state)[1]
     rules, strengths = copy.fire(state)
-    assert tree.strengths(state[np.newaxis])[:, 0] == pytest.approx(exact, abs=1e-9)
     assert strengths.sum() == pytest.approx(1)
     assert strengths == pytest.approx(exact[rules], abs=FAINT * arity * len(splits) + 1e-9)
 

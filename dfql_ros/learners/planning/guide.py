@@ -1,46 +1,53 @@
-"""Says when a prior, or a behaviour's own advice, drives instead of the rules."""
+"""When a task's built-in advice drives instead of the rules."""
 
-from dfql_ros.fuzzy.rule_base import RuleBase
+import numpy as np
+
+from dfql_ros.learners.fitting.rules import Batch
 from dfql_ros.snapshots import Stateful
-from dfql_ros.spaces import Spaces, StepResult
+from dfql_ros.spaces import Floats, Spaces, StepResult
 
 #: Advice drives for this many steps; on the way to a first goal, for up to the second number.
-GUIDED_STEPS, SEARCH_STEPS = 100, 1000
-#: The advantage that an advised action is given at first, and the steps after which it is half.
-IMITATION, IMITATION_STEPS = 2.0, 150
-KEPT_ARRIVALS = 12
+ADVISED_STEPS, SEARCH_STEPS = 100, 1000
+KEPT_EXAMPLES = 800
 
 
 class Guide(Stateful):
-    """Advice drives at first. Later it finishes an episode that is slower than the quick ones."""
+    """Advice shows the way once. Later it finishes an exploring episode that has gone astray."""
 
-    persistent = ("steps", "episode_steps", "arrivals", "driving")
+    persistent = {
+        "driving": "driving",
+        "steps": "steps",
+        "quickest": "quickest",
+        "examples": "examples",
+    }
 
-    def __init__(self, spaces: Spaces, prior: RuleBase | None) -> None:
-        self.spaces, self.prior = spaces, prior
-        self.steps = self.episode_steps = 0
-        #: The lengths of the latest episodes that reached their goal.
-        self.arrivals: list[int] = []
+    def __init__(self, spaces: Spaces) -> None:
+        #: The latest observations in which advice drove, over what it did, one a column.
+        self.examples: Batch = np.zeros((len(spaces.inputs) + len(spaces.outputs), 0), np.float32)
         self.driving = True
+        #: The steps of this episode, and of the quickest that arrived.
+        self.steps = self.quickest = 0
 
-    @property
-    def imitation(self) -> float:
-        return IMITATION / (1 + (self.steps / IMITATION_STEPS) ** 2)
+    def drives(self, result: StepResult, steps_so_far: int) -> bool:
+        if not self.quickest:
+            self.driving = steps_so_far < (
+                ADVISED_STEPS if result.success is None else SEARCH_STEPS
+            )
+        self.driving &= result.advice is not None
+        return self.driving
 
-    def advise(self, result: StepResult) -> int:
-        """Return the advised row of the actions, or -1 if there is none or it no longer counts."""
-        if self.arrivals:
-            self.driving = self.episode_steps >= sorted(self.arrivals)[len(self.arrivals) // 4]
-        else:
-            has_goal = result.success is not None
-            self.driving = self.steps < (SEARCH_STEPS if has_goal else GUIDED_STEPS)
-        if not self.driving and self.imitation < 0.01 * IMITATION:
-            return -1
-        advice = self.prior.infer(result.observation)[0] if self.prior else result.advice
-        return -1 if advice is None else self.spaces.nearest_action(advice)
+    def advise(self, result: StepResult) -> Floats:
+        assert result.advice is not None
+        example = np.concatenate([result.observation, result.advice], dtype=np.float32)
+        self.examples = np.column_stack([example, self.examples[:, : KEPT_EXAMPLES - 1]])
+        return result.advice
 
     def note(self, result: StepResult) -> None:
         self.steps += 1
-        self.episode_steps += 1
         if result.success:
-            self.arrivals = [self.episode_steps, *self.arrivals[: KEPT_ARRIVALS - 1]]
+            self.quickest = min(self.quickest or self.steps, self.steps)
+        elif self.quickest and (result.failed or self.steps > self.quickest):
+            self.driving = result.advice is not None
+
+    def end_episode(self) -> None:
+        self.steps, self.driving = 0, False

@@ -1,220 +1,207 @@
-"""The learner: it acts by its rules, and improves them between steps on imagined experience."""
+"""The learner: it drives by its rules, plans between steps, and tests what it finds for real."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
+import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.learners.base import Learner
-from dfql_ros.learners.planning.features import Batch
+from dfql_ros.learners.fitting.forms import Form, OwnRules, RuleList, Tree
+from dfql_ros.learners.fitting.population import is_compromise
+from dfql_ros.learners.fitting.rules import Rule, rule_base_of, rules_of
+from dfql_ros.learners.planning import trials
+from dfql_ros.learners.planning.exploration import Exploration
 from dfql_ros.learners.planning.guide import Guide
-from dfql_ros.learners.planning.imagination import Imagination
-from dfql_ros.learners.planning.memory import Memory
-from dfql_ros.learners.planning.rules import Rules
-from dfql_ros.learners.planning.tuner import Tuner
-from dfql_ros.parameters import NoSettings, setting
+from dfql_ros.learners.planning.optimiser import PolicyOptimiser
+from dfql_ros.learners.planning.outcomes import ARRIVAL
+from dfql_ros.learners.planning.probation import Probation, Verdict
+from dfql_ros.learners.planning.replay_buffer import ReplayBuffer
+from dfql_ros.learners.planning.settings import PlannerSettings, TreeSettings
+from dfql_ros.learners.planning.upgrade import old_steps
+from dfql_ros.learners.planning.world_model import WorldModel
 from dfql_ros.spaces import Floats, Spaces, StepResult
 
-#: A prior stays the controller for this many steps, by when the learned rules match it.
-PRIOR_STEPS = 400
-FIRST_ROUND = 16
-#: Steps between rounds: the least, the most, and the steps after which there is one more.
-SHORTEST_PAUSE, LONGEST_PAUSE, PAUSE_GROWTH = 8, 80, 150
-ROUNDS_PER_FIT = 3
-#: Pairs of a state and an action that are compared in a round.
-COMPARISONS = 3600
-#: The learning rate falls with the root of the steps, counted in these, to this share of itself.
-SETTLING_STEPS, SETTLED = 600, 0.25
-#: Where steps can fail, exploration is halved after this many, and ends at this share.
-BOLD_STEPS, LEAST_BOLD = 1000, 0.3
-#: While seeking, the chance of starting to hold a random action, and the longest hold.
-WHIM, LONGEST_WHIM = 0.02, 30
-#: While this share of steps fails, a random action is held this long wherever all plans fail.
-STUCK, LAST_RESORT = 0.015, 5
-
-
-@dataclass
-class PlannerSettings(NoSettings):
-    learning_rate: float = setting(0.15, "First step size of the rules' votes.", 0, 1, live=True)
-    exploration: float = setting(
-        1.0, "Noise on the weighted vote while learning; 0 is none.", 0, 10, live=True
-    )
-    discount: float = setting(
-        0.99, "Worth of the next step's reward (gamma), at most.", 0, 0.999, live=True
-    )
-    max_rules: int = setting(32, "Growth stops at this many rules.", 1, 256, live=True)
+#: The steps of a trial where the task has no resets, and at most.
+STRETCH, LONGEST_TRIAL = 100, 2000
+#: Until rules arrive by themselves, they imitate the advice that does, for so many steps at most.
+IMITATION_STEPS = 8000
+#: A prior with more rules than this is not edited, but stands until new rules beat it.
+LARGEST_EDITED = 64
 
 
 class Planner(Learner):
-    """Policy iteration on a learned model, with fuzzy rules as the policy.
-
-    The tuner's rules explore. Their average replaces `best`, the controller, if it wins a trial.
-    """
+    """DFQL's `default`: an ordered list of rules."""
 
     settings: PlannerSettings
-    persistent = (
-        "memory",
-        "guide",
-        "imagination",
-        "tuner",
-        "best",
-        "best_score",
-        "imagined",
-        "rounds",
-        "stage",
-        "next_round",
-        "state",
-        "action",
-        "advice",
-        "whim_steps",
-        "cornered",
-        "failure_rate",
-    )
+    state_version = 2
+    takes_shipped_prior = False
+    persistent = {
+        "buffer": "buffer",
+        "optimiser": "optimiser",
+        "probation": "probation",
+        "exploration": "exploration",
+        "guide": "guide",
+        "edits_prior": "edits_prior",
+        "trial": "trial",
+        "usage": "usage",
+        "observation": "observation",
+        "action": "action",
+        "compromised": "compromised",
+    }
 
     def __init__(
         self, spaces: Spaces, settings: Any, rng: np.random.Generator, prior: RuleBase | None
     ) -> None:
         super().__init__(spaces, settings, rng, prior)
-        inputs, actions = len(spaces.inputs), len(spaces.actions)
-        self.memory = Memory(spaces.input_range)
-        self.guide = Guide(spaces, prior)
-        self.imagination = Imagination(spaces, rng)
-        self.tuner = Tuner(inputs, actions)
-        self.best, self.best_score = Rules(inputs, actions), 0.0
-        #: States from the round's imagined runs, at which the rules are to be improved.
-        self.imagined: Batch = np.zeros((inputs, 0), np.float32)
-        self.rounds = self.stage = 0
-        self.next_round = FIRST_ROUND
+        self.buffer = ReplayBuffer(spaces, settings.memory)
+        self.model = WorldModel(spaces, settings)
+        #: Each of the controller's rules' summed share since it became the controller.
+        self.usage: Floats
+        self._begin(prior)
+        self.guide = Guide(spaces)
+        #: The trial under way, as a row of a record.
+        self.trial: Floats = np.zeros(len(trials.COLUMNS))
         # Of the last step.
-        self.state: Floats = np.zeros(inputs)
-        self.action = self.advice = self.whim_steps = 0
-        self.cornered, self.failure_rate = False, 0.0
+        self.observation: Floats = np.zeros(len(spaces.inputs))
+        self.action: Floats = np.zeros(len(spaces.outputs))
+        self.compromised = False
+
+    def upgrade(self, version: int, state: Mapping[str, Any], controller: RuleBase) -> None:
+        """Keep the old steps, and the old controller until new rules beat it."""
+        if version != 1:
+            super().upgrade(version, state, controller)
+        self._begin(None)
+        self._defend(controller)
+        for observation, action, result in old_steps(state, self.spaces):
+            self.buffer.add(observation, action, result, explored=False)
+
+    def restore(self, snapshot: Mapping[str, Any]) -> None:
+        if self.edits_prior and not snapshot["edits_prior"]:  # as after an upgrade
+            self._begin(None)
+        super().restore(snapshot)
 
     def act(self, result: StepResult) -> Floats:
-        self.state, self.advice = result.observation, self.guide.advise(result)
-        rules, exploration = self.tuner.rules, self.settings.exploration
-        strengths = rules.strengths(self.memory.scale(self.state[:, np.newaxis]))[:, 0]
-        self.tuner.average.usage += strengths
-        whim = 1.0 if self.cornered else WHIM * self.imagination.seeking
-        if self.advice >= 0 and self.guide.driving:
-            self.action = self.advice
-        elif self.whim_steps:
-            self.whim_steps -= 1
-        elif whim and self.rng.random() < exploration * whim:
-            self.action = int(self.rng.integers(len(self.spaces.actions)))
-            hold = LAST_RESORT if self.cornered else int(self.rng.zipf(2))
-            self.whim_steps = min(hold, LONGEST_WHIM) - 1
-        else:
-            noise = exploration * self._boldness * self.rng.gumbel(size=len(self.spaces.actions))
-            self.action = int((strengths @ rules.votes + noise).argmax())
-        action: Floats = self.spaces.actions[self.action]
-        return action
+        probation, self.observation = self.probation, result.observation
+        own, shares = probation.controller.infer(self.observation)
+        self.usage += shares
+        driver, self.action = probation.controller, own
+        if probation.challenger:
+            driver = probation.challenger
+            self.action, shares = driver.infer(self.observation)
+        self.compromised = self.optimiser.form.decisive and is_compromise(
+            driver, self.observation, self.action, shares
+        )
+        if probation.explores and self.guide.drives(result, self.buffer.steps):
+            self.action = self.guide.advise(result)
+        elif probation.explores:
+            self.action = self.exploration.choose(self.observation, own, probation.age)
+        self.exploring = self.action.tolist() != own.tolist()
+        return self.action
 
     def learn(self, result: StepResult) -> float:
-        if not self.guide.episode_steps:
-            self.memory.add_start(self.state)
-        self.memory.add(self.state, self.action, self.advice, result)
+        if not self.guide.steps:
+            self.buffer.add_start(self.observation)
         self.guide.note(result)
-        states = self.memory.scale(np.array([self.state, result.observation]).T)
-        before, after = self.imagination.critic(states).tolist()
-        self.failure_rate += (result.failed - self.failure_rate) / SETTLING_STEPS
-        stuck = self.memory.steps > SETTLING_STEPS and self.failure_rate > STUCK
-        self.cornered = stuck and self.imagination.is_hopeless(after)
-        future = 0.0 if result.terminated else self.imagination.discount * after
-        return float(result.reward + future - before)
+        self.buffer.add(
+            self.observation, self.action, result, self.exploring and self.probation.explores
+        )
+        low, high = self.model.outcomes.reward_range
+        reward = result.reward if low <= result.reward <= high else self.buffer.tamed(result)
+        self.trial += (
+            reward,
+            1,
+            result.terminated,
+            result.failed,
+            bool(result.success),
+            self.compromised,
+        )
+        if self.trial[trials.STEPS] >= (STRETCH if self.spaces.continuing else LONGEST_TRIAL):
+            self._end_trial()
+        return self.optimiser.planner.td_error(self.observation, result)
 
     def interrupt(self) -> None:
-        self.whim_steps, self.cornered = 0, False
+        self.exploration.hold = 0
 
     def end_episode(self) -> None:
-        self.guide.episode_steps = 0
+        if self.trial[trials.STEPS] and not self.spaces.continuing:
+            self._end_trial()
+        self.guide.end_episode()
 
     def update(self) -> None:
-        """Do the next stage of a round of planning, if one is due."""
-        steps = self.memory.steps
-        if steps < self.next_round:
-            return
-        stages: list[Callable[[], None]] = [self._evaluate, self._improve]
-        if self.rounds % ROUNDS_PER_FIT == 0:
-            stages = [self._fit_dynamics, self._fit_events, *stages, self._defend, self._challenge]
-        stages[self.stage]()
-        self.stage = (self.stage + 1) % len(stages)
-        if self.stage == 0:
-            self.rounds += 1
-            self.next_round += min(max(steps // PAUSE_GROWTH, SHORTEST_PAUSE), LONGEST_PAUSE)
+        probation, seeking = self.probation, self.model.seeking
+        under_way = int(self.trial[trials.STEPS])
+        imitating = probation.warmup and self.guide.quickest and probation.age < IMITATION_STEPS
+        examples = self.guide.examples[:, : None if imitating else 0]
+        if self.optimiser.update(probation.age + under_way, examples) and probation.warmup:
+            probation.controller = self.optimiser.leader
+            self.usage = np.zeros(len(probation.controller))
+        if seeking and not self.model.seeking:  # only now is there something to learn
+            probation.age = -under_way
 
     def rule_base(self) -> RuleBase:
-        return self._standing_prior or self.best.rule_base(self.spaces, self.memory.scale)
+        return dataclasses.replace(self.probation.controller, usage=self.usage.copy())
 
     @property
     def rule_count(self) -> int:
-        return len(self._standing_prior or self.best)
+        return len(self.probation.controller)
 
-    @property
-    def _standing_prior(self) -> RuleBase | None:
-        """The prior, for as long as it is the controller."""
-        return self.prior if self.memory.steps < PRIOR_STEPS else None
+    def _form(self) -> Form:
+        return RuleList()
 
-    @property
-    def _settling(self) -> float:
-        return max(SETTLED, 1 / math.sqrt(1 + self.memory.steps / SETTLING_STEPS))
+    def _begin(self, prior: RuleBase | None) -> None:
+        """Start from the prior or, with none that can be edited, from the middle action."""
+        spaces, form = self.spaces, self._form()
+        self.edits_prior = bool(prior and not prior.voting and len(prior) <= LARGEST_EDITED)
+        if prior and self.edits_prior:
+            form, first = form if form.fits(prior) else OwnRules(prior), prior
+        else:
+            middle = spaces.actions[spaces.nearest_action(spaces.output_range.mean(axis=0))]
+            only = Rule((), tuple(middle.clip(*spaces.output_range).tolist()))
+            first = rule_base_of((only,), spaces, form.ordered)
+        self.optimiser = PolicyOptimiser(self.buffer, self.model, form, first, self.rng)
+        self.exploration = Exploration(self.optimiser.planner)
+        self.probation = Probation(first, self.settings, self.rng)
+        self.usage = np.zeros(len(first))
+        if prior:
+            self._defend(prior)
 
-    @property
-    def _boldness(self) -> float:
-        """The share of the exploration that is left. It fades most where it causes failures."""
-        if self.imagination.events.survival and self.failure_rate <= STUCK:
-            wary = max(LEAST_BOLD, 1 / (1 + (self.memory.steps / BOLD_STEPS) ** 2))
-            return min(wary, math.sqrt(self._settling))
-        return math.sqrt(self._settling)
-
-    def _fit_dynamics(self) -> None:
-        self.memory.rescale()
-        steps, dynamics = self.memory.recall(), self.imagination.dynamics
-        dynamics.review(steps)
-        dynamics.fit(steps, self.rng)
-
-    def _fit_events(self) -> None:
-        steps, dynamics = self.memory.recall(), self.imagination.dynamics
-        dynamics.review(steps)
-        self.imagination.events.fit(steps, dynamics)
-
-    def _evaluate(self) -> None:
-        self.imagination.look_ahead(self.settings.discount)
-        count = math.ceil(COMPARISONS / len(self.spaces.actions))
-        self.imagined = self.imagination.evaluate(self.tuner.rules, count)
-
-    def _improve(self) -> None:
-        states, advantages = self._with_advice(self.imagination.advantages(self.imagined))
-        self.tuner.drop_idle(states)
-        if len(self.tuner.rules) < self.settings.max_rules:
-            self.tuner.grow(states, advantages)
-        self.tuner.tune(states, advantages, self.settings.learning_rate * self._settling)
-
-    def _with_advice(self, advantages: Batch) -> tuple[Batch, Batch]:
-        """Return the imagined states and their advantages, with advised real ones beside them."""
-        advised = np.flatnonzero(self.memory.advice >= 0)
-        if not len(advised):
-            return self.imagined, advantages
-        slots = self.rng.choice(advised, advantages.shape[1] // 2 + 1)
-        wanted = np.arange(len(advantages))[:, np.newaxis] == self.memory.advice[slots]
-        if self.imagination.seeking and self.guide.driving:
-            advantages = np.zeros_like(advantages)  # advice is a better lead than novelty
-        return (
-            np.hstack([self.imagined, self.memory.states(slots)]),
-            np.hstack([advantages, self.guide.imitation * wanted.astype(np.float32)]),
+    def _defend(self, controller: RuleBase) -> None:
+        self.probation.defend(controller)
+        self.usage = (
+            np.zeros(len(controller)) if controller.usage is None else controller.usage.copy()
         )
 
-    def _defend(self) -> None:
-        self.best_score = self._trial(self.best)
+    def _end_trial(self) -> None:
+        probation, outcomes = self.probation, self.model.outcomes
+        trial, self.trial = self.trial[np.newaxis], np.zeros_like(self.trial)
+        ideal = trials.HORIZON * outcomes.reward_range[1]
+        if outcomes.seen[ARRIVAL]:
+            ideal = max(ideal, float(outcomes.event_rewards[ARRIVAL]))
+        before = probation.controller
+        verdict = probation.end_trial(trial, ideal, self.model.seeking)
+        if verdict is Verdict.CHALLENGER_LOST and self.optimiser.form.fits(before):
+            self.optimiser.leader = before
+        elif verdict is Verdict.TASK_CHANGED:
+            self.buffer.keep(self.buffer.capacity // 3)
+        probation.begin_trial(self.optimiser.leader, ideal)
+        if rules_of(probation.controller) != rules_of(before):
+            self.usage = np.zeros(len(probation.controller))
 
-    def _challenge(self) -> None:
-        if self._trial(self.tuner.average) >= self.best_score:
-            self.best.restore(self.tuner.average.snapshot())
 
-    def _trial(self, rules: Rules) -> float:
-        if self.imagination.seeking:
-            return 0.0
-        return self.imagination.trial(rules, self.memory.scale(self.memory.starts), self.rounds)
+class TreePlanner(Planner):
+    """RL-HNFP's `default`: a politree."""
+
+    settings: TreeSettings
+
+    def _form(self) -> Form:
+        return Tree(self.settings.cell_inputs)
+
+
+class BinaryTreePlanner(TreePlanner):
+    """RL-HNFB's `default`: one input a cell."""
+
+    @classmethod
+    def preset(cls, name: str, task: str) -> dict[str, object]:
+        return {"cell_inputs": 1}

@@ -1,0 +1,80 @@
+"""The real steps that depart from the rules, so that the model learns what else could be done."""
+
+import numpy as np
+
+from dfql_ros.learners.fitting.rules import Batch, clip
+from dfql_ros.learners.planning.actor_critic import ActorCritic
+from dfql_ros.learners.planning.outcomes import FAILURE
+from dfql_ros.snapshots import Stateful
+from dfql_ros.spaces import Floats
+
+#: The chance that the actor chooses a step: at first, at least, and the age at which it is halved.
+FIRST_CHANCE, LEAST_CHANCE, HALVING_AGE = 0.3, 0.1, 400
+#: While seeking, the chance of starting to hold a random action, and the longest hold.
+HOLD_CHANCE, LONGEST_HOLD = 0.02, 30
+#: Untried actions cause failures, so they wait until the rules have had this many steps.
+PATIENCE = 500
+#: A failure looms where the value is this share of a failure's cost below the usual.
+LOOMING = 0.1
+#: Steps count as like this one within about this distance, and an untried action is held so long.
+LIKENESS, UNTRIED_HOLD = 0.4, 3
+
+
+class Exploration(Stateful):
+    persistent = {"action": "action", "hold": "hold"}
+
+    def __init__(self, planner: ActorCritic) -> None:
+        self.planner, self.model, self.rng = planner, planner.model, planner.rng
+        self.action = self.hold = 0
+
+    def choose(self, observation: Floats, own: Floats, age: int) -> Floats:
+        """Return the action to take, which is mostly the rules' `own`."""
+        model, scale = self.model, self.model.settings.exploration
+        if not scale:
+            return own
+        state = clip(model.scale(observation[:, np.newaxis]), *model.scale.limits)
+        chance = max(LEAST_CHANCE, FIRST_CHANCE / (1 + (age / HALVING_AGE) ** 2))
+        if self.hold:
+            self.hold -= 1
+        elif not model.states.size:
+            self.action = int(self.rng.integers(len(self.planner.actions)))
+        elif model.seeking and self.rng.random() < scale * HOLD_CHANCE:
+            self.action = int(self.rng.integers(len(self.planner.actions)))
+            self.hold = min(int(self.rng.zipf(2)), LONGEST_HOLD) - 1
+        elif (
+            not model.seeking
+            and age > PATIENCE
+            and (untried := self._untried(state, own)) is not None
+        ):
+            self.action, self.hold = untried, UNTRIED_HOLD - 1
+        elif model.seeking or self.rng.random() < scale * chance:
+            self.action = int(self.planner.choose(state)[0])
+        else:
+            return own
+        action: Floats = self.planner.actions[self.action]
+        return action
+
+    def _untried(self, state: Batch, own_action: Floats) -> int | None:
+        """Where a failure looms there is little to lose, so hope for the best of the unknown.
+
+        Without this, a corner that has never been passed is taken for one that cannot be.
+        """
+        model, planner = self.model, self.planner
+        cost = -model.outcomes.event_rewards[FAILURE]
+        if cost <= 0 or not model.settings.optimism:
+            return None
+        deficit = planner.typical_value - float(planner.values(state)[0])
+        if deficit < LOOMING * cost:
+            return None
+        apart = np.square(model.states - state).sum(axis=0)
+        near = apart < 9 * LIKENESS**2
+        gaps = np.square(planner.codes[:, :, np.newaxis] - model.codes[:, np.newaxis, near])
+        tries = np.exp(-(apart[near] + 2 * gaps.sum(axis=0)) / LIKENESS**2).sum(axis=1)
+        hopes = planner.action_values(state)[:, 0] + model.settings.optimism * deficit / np.sqrt(
+            1 + tries
+        )
+        own = np.square(planner.actions - own_action).sum(axis=1).argmin()
+        best = int(hopes.argmax())
+        return (
+            best if hopes[best] > hopes[own] + 0.3 * deficit and tries[best] < tries[own] else None
+        )
