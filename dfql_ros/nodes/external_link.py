@@ -99,17 +99,22 @@ class ExternalLink:
 
     def close(self) -> None:
         if self.velocities:
-            self._guard.close()
+            self._dismiss_guard()
             self._commands.wait_for_all_acked(Duration(seconds=1))
 
     def _advertise(self, stamped: bool) -> None:
         if self.velocities:
-            self._guard.close()
+            self._dismiss_guard()
             self._node.destroy_publisher(self._commands)
         self.velocities = Velocities(self._node, stamped)
         kind = self.velocities.type
         self._commands: Any = self._node.create_publisher(kind, self.command_topic, 1)
         self._guard: Guard = Guard("-m", guard.__name__, self.command_topic, kind.__name__)
+
+    def _dismiss_guard(self) -> None:
+        if not self._listeners:  # it would wait for a base that is not there
+            self._guard.beat(math.inf)
+        self._guard.close()
 
     def _command_types(self) -> set[str]:
         readers = self._node.get_subscriptions_info_by_topic(self.command_topic)

@@ -23,10 +23,11 @@ def main(topic: str, kind: str) -> None:
     stop = TwistStamped() if kind == TwistStamped.__name__ else Twist()
     publisher = node.create_publisher(type(stop), topic, 1)
 
-    def send_stop(_: object) -> None:
+    def send_stop(_: object) -> bool:
         if isinstance(stop, TwistStamped):
             stop.header.stamp = node.get_clock().now().to_msg()
         publisher.publish(stop)
+        return bool(publisher.get_subscription_count())  # a young guard may not have found it yet
 
     watch(send_stop, STOPS)
     node.destroy_node()

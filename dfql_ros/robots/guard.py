@@ -19,6 +19,8 @@ from contextlib import suppress
 
 #: While a robot is overdue, its stop is repeated this often, s.
 REPEAT = 0.05
+#: Once its program is gone, the guard tries to reach a moving robot for this long, s.
+LINGER = 20.0
 #: A message is a deadline on the steady clock, or NaN with the line to the robot, or without one.
 _MESSAGE = struct.Struct("d")
 _CAN_SHARE = hasattr(socket, "send_fds")
@@ -97,8 +99,11 @@ def guard_line(stop: str, tell: Callable[[str], None]) -> Guard | ThreadGuard:
     return Guard("-I", __file__, stop) if _CAN_SHARE else ThreadGuard(lambda: tell(stop))
 
 
-def watch(stop: Callable[[int | None], None], stops: int) -> None:
-    """The guard's end. `stop` gets the shared line, and is called `stops` times at each need."""
+def watch(stop: Callable[[int | None], bool], stops: int) -> None:
+    """The guard's end. `stop` gets the shared line, and returns whether the robot is in reach.
+
+    At each need it is called until `stops` of them were.
+    """
     # A service manager signals every process at once, and the guard must be the last to go.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     program = socket.socket(fileno=sys.stdin.fileno())
@@ -106,8 +111,7 @@ def watch(stop: Callable[[int | None], None], stops: int) -> None:
     while True:
         wait = max(0.0, deadline - time.monotonic()) if owed else None
         if not select.select([program], [], [], wait)[0]:
-            stop(line)
-            deadline, owed = time.monotonic() + REPEAT, owed - 1
+            deadline, owed = time.monotonic() + REPEAT, owed - stop(line)
             continue
         message, shared, *_ = socket.recv_fds(program, _MESSAGE.size, 1)
         if not message:  # the socket closes however the program ends
@@ -118,15 +122,17 @@ def watch(stop: Callable[[int | None], None], stops: int) -> None:
             line = shared[0] if shared else None
         else:
             deadline, owed = value, stops * (value < math.inf)
-    for _ in range(stops if deadline < math.inf else 0):
-        stop(line)
+    give_up_at = time.monotonic() + LINGER
+    while owed and time.monotonic() < give_up_at:
+        owed -= stop(line)
         time.sleep(REPEAT)
 
 
-def _stop_on_line(line: int | None) -> None:
+def _stop_on_line(line: int | None) -> bool:
     if line is not None:
         with suppress(OSError):
             os.write(line, f"{sys.argv[1]}\n".encode())
+    return True  # a line that has gone does not come back by itself
 
 
 if __name__ == "__main__":

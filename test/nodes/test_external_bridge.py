@@ -1,9 +1,11 @@
 """The external bridge as a real process, on a mock base that keeps its last command for ever."""
 
+import itertools
 import json
 import math
 import os
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -20,6 +22,7 @@ from sensor_msgs.msg import LaserScan, Range
 from std_msgs.msg import Float64MultiArray
 
 from dfql_ros.robots.driver import STOP, Command, Fault
+from dfql_ros.robots.guard import Guard
 from dfql_ros.training.rule_file import read_rule_file
 
 pytestmark = [pytest.mark.ros, pytest.mark.slow]
@@ -104,6 +107,20 @@ def test_a_stamped_best_effort_base_is_stopped_on_every_loss_of_control(ros):
     assert not bypass
 
 
+@pytest.mark.parametrize("program_ended", [False, True])
+def test_a_guard_goes_on_until_it_has_found_the_base(ros, monkeypatch, program_ended):
+    monkeypatch.setenv("PYTHONPATH", ros.environment["PYTHONPATH"])
+    guard = Guard("-m", "dfql_ros.nodes.guard", f"{ros.namespace}/cmd_vel", "Twist")
+    guard.beat(0.0)
+    if program_ended:
+        guard._socket.close()
+    ros.until(lambda: guards(ros, "cmd_vel"))
+    time.sleep(1.0)  # longer than all its stops take
+    stops = ros.listen(Twist, "cmd_vel")
+    ros.until(lambda: stops)
+    guard.close()
+
+
 def test_the_twist_type_is_that_of_the_base_even_one_that_comes_later(ros):
     bridge = ros.start("external_bridge", robot="turtlebot3")
     ros.until(lambda: "no messages on scan" in bridge.log)
@@ -129,17 +146,19 @@ def counted(ros, frames, steps):
     return frames[seen:]
 
 
-@pytest.mark.parametrize(("factor", "steps"), [(0.1, 3), (5, 40)])
+@pytest.mark.parametrize(("factor", "steps"), [(0.1, 5), (5, 20)])
 def test_with_simulated_time_a_step_is_whole_at_any_speed(ros, tmp_path, factor, steps):
     base, frames = RosBase(ros.node, factor=factor), ros.frames()
-    times = ros.listen(Float64MultiArray, "frame", convert=lambda _: base.time)
     options = {"robot": "turtlebot3", "use_sim_time": True, "preset": "paper"}
     graph = ros.up(backend="external", nodes="bridge,learner", **options)
     counted(ros, frames, 1)
-    first, logged = len(times), len(graph.log)
-    driven = counted(ros, frames, steps)
-    assert np.median(np.diff(times[first:])) == pytest.approx(BURGER.period(), rel=0.2)
-    assert len(driven) <= 1.5 * steps
+    logged = len(graph.log)
+    shares = [
+        abs(after.odometry.position - before.odometry.position) / (speed * BURGER.period())
+        for before, after in itertools.pairwise(counted(ros, frames, steps))
+        if (speed := after.applied.linear) and not after.fault
+    ]
+    assert np.median(shares) == pytest.approx(1, abs=0.4)  # by the wall clock, it would be `factor`
     assert "no frames come" not in graph.log[logged:]
     assert base.contacts == 0
 
@@ -172,9 +191,9 @@ def test_a_suspended_graph_stops_the_base_and_then_goes_on(ros, whole_group):
     try:
         for process in suspended:
             os.kill(process, signal.SIGSTOP)
-        until = base.time + (11 if whole_group else 2)  # longer than a robot may be silent
-        ros.until(lambda: base.time > until - 1)
+        ros.until(lambda: base.command == base.speed == STOP)
         stood_at = base.pose
+        until = base.time + (11 if whole_group else 2)  # longer than a robot may be silent
         ros.until(lambda: base.time > until)
     finally:
         for process in suspended:
