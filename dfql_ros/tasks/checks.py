@@ -1,21 +1,23 @@
 """Calling a user's code, so that a slip in it is named by class and method."""
 
 import copy
+import dataclasses
 import json
 import math
 import reprlib
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from dfql_ros.errors import InputError, UserError, located
+from dfql_ros.parameters import settings_class
 from dfql_ros.robots.geometry import Pose
 from dfql_ros.snapshots import pack
-from dfql_ros.spaces import Floats
-from dfql_ros.tasks.behaviour import Behaviour, Move
+from dfql_ros.spaces import Floats, Variable
+from dfql_ros.tasks.behaviour import Behaviour, BehaviourSettings, Move
 
 T = TypeVar("T")
 
@@ -43,7 +45,8 @@ def call(owner: Any, method: str, check: Callable[[Any], T], *arguments: Any, **
 def describe(error: Exception) -> str:
     """Return an exception in one line, with the place where it was raised."""
     place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
+    where = f" ({Path(place.filename).name}, line {place.lineno})"
+    return f"{type(error).__name__}: {error}{'' if place.filename == __file__ else where}"
 
 
 def numbers(value: Any, count: int, meaning: str) -> Floats:
@@ -93,6 +96,26 @@ def start(value: Any, behaviour: Behaviour) -> Pose:
     if behaviour.arena.clearance(pose.position) <= 0:
         raise InputError("that is not on the arena's free floor")
     return pose
+
+
+def check_class(kind: type[Behaviour]) -> None:
+    if missing := sorted(kind.__abstractmethods__):
+        raise InputError(f"must define {' and '.join(missing)}")
+    for name in ("inputs", "outputs"):
+        items = getattr(kind, name, None)
+        if not (isinstance(items, Collection) and all(isinstance(i, Variable) for i in items)):
+            raise InputError(f"must define `{name}` as a sequence of Variable")
+    try:
+        settings = settings_class(kind)
+    except NameError as error:
+        raise InputError(f"in its annotations, {error}") from None
+    if not (isinstance(settings, type) and issubclass(settings, BehaviourSettings)):
+        raise InputError("must annotate `settings` with a BehaviourSettings")
+    if any(isinstance(value, dataclasses.Field) for value in vars(settings).values()):
+        raise InputError(f"{settings.__name__} must be a @dataclass")
+    for field in dataclasses.fields(settings):
+        if "parameter" not in field.metadata:
+            raise InputError(f"{settings.__name__}.{field.name} must be a setting(default, text)")
 
 
 def construct(kind: type[Behaviour], *arguments: Any) -> Behaviour:

@@ -3,6 +3,7 @@
 import math
 import sys
 import types
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -10,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dfql_ros.errors import InputError
+from dfql_ros.parameters import setting
 from dfql_ros.robots.profile import load_profile
 from dfql_ros.spaces import Variable
 from dfql_ros.tasks import Behaviour
-from dfql_ros.tasks.behaviour import Move, proximity_input
+from dfql_ros.tasks.behaviour import BehaviourSettings, Move, proximity_input
 from dfql_ros.training.rule_file import read_rule_file
 from dfql_ros.training.run import train
 
@@ -149,3 +151,26 @@ def test_a_behaviour_is_told_what_the_filter_left_of_its_move(mine):
     np.testing.assert_allclose(driven, travelled, atol=0.15)
     assert driven.max() == longest
     assert ((driven > 0) & (driven < longest - 0.3)).any()
+
+
+def test_settings_that_are_declared_wrongly_are_named(mine, dfql, tmp_path):
+    class Undecorated(BehaviourSettings):
+        gain: float = setting(2.0, "A gain.")
+
+    @dataclass
+    class Plain(BehaviourSettings):
+        gain: float = 2.0
+
+    for settings, cause in (
+        (Undecorated, "Undecorated must be a @dataclass"),
+        (Plain, "Plain.gain must be a setting("),
+        ("Misspelt", "'Misspelt' is not defined"),
+        (BehaviourSettings | None, "must annotate `settings`"),
+    ):
+        mine(__annotations__={"settings": settings})
+        assert cause in dfql.error(*command(tmp_path / "a.json"))
+
+
+def test_a_wrong_signature_is_not_blamed_on_a_line_of_ours(mine):
+    with pytest.raises(InputError, match=r"Mine\.reward raised TypeError.* were given$"):
+        train(mine(reward=lambda self: 0.0), steps=5)
