@@ -38,10 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     steps, episodes = running.budget(arguments)
     tests, jobs = count(arguments, "test_episodes", MAX_RUNS), count(arguments, "jobs", MAX_RUNS)
-    axes = {
-        name: [value] if name in LIST_PARAMETERS else _values(value)
-        for name, value in running.given_values(arguments).items()
-    }
+    given = running.given_values(arguments)
+    # A classic task's `task.actions` is a choice, and can be swept as any other.
+    whole = LIST_PARAMETERS if "gym:" in given["behaviour"] else ()
+    axes = {name: [value] if name in whole else _values(value) for name, value in given.items()}
     seeds = axes.pop("seed", range(5))
     if arguments.seeds is not None:
         seeds = _seeds(arguments.seeds)

@@ -146,3 +146,14 @@ def test_a_stored_run_is_repeated_once_its_code_has_changed(tmp_path, monkeypatc
     for calls, path in enumerate((source, model), 2):
         path.write_text(path.read_text() + "\n# changed")
         assert [result(), result()] == [calls, calls]
+
+
+@pytest.mark.parametrize(
+    ("task", "actions", "runs"), [("cart_centering", "F1,F2", 2), ("gym:CartPole-v1", "a,b", 1)]
+)
+def test_actions_are_swept_unless_they_are_names(dfql, tmp_path, task, actions, runs):
+    if task.startswith("gym:"):
+        pytest.importorskip("gymnasium")
+    short = "--preset paper --seeds 1 --steps 5 --test-episodes 1 --jobs 1"
+    dfql("sweep", task, "-p", f"task.actions:={actions}", *short.split(), "--out", tmp_path)
+    assert len(list((tmp_path / "rules").iterdir())) == runs
