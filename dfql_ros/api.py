@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from dfql_ros.errors import InputError
-from dfql_ros.files import user_path
 from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.parameters import check_count, flatten
 from dfql_ros.signals import deferred_signals
@@ -44,11 +43,12 @@ class Model:
     _file: RuleFile
     _instance: Any = None
     _rules: tuple[int, RuleBase] | None = None
-    _saved_to: Path | None = None
+    #: The last file that it saved, as the file system knew it then.
+    _saved: tuple[Path, int, int] | None = None
 
-    def __init__(self, env: Any, seed: int = 0, **parameters: Any) -> None:
-        values, self._instance = _values(env, parameters)
-        self._run = Run(resolve({"learner": self.learner, "seed": seed} | values), self._instance)
+    def __init__(self, env: Any, seed: int | None = 0, **parameters: Any) -> None:
+        values, self._instance = _values(env, parameters | {"seed": seed})
+        self._run = Run(resolve({"learner": self.learner} | values), self._instance)
 
     @classmethod
     def from_config(cls: type[M], config: RunConfig, instance: Any = None) -> M:
@@ -60,7 +60,7 @@ class Model:
     def load(cls: type[M], path: str | Path, env: Any = None, **parameters: Any) -> M:
         """Open a rule file, or rules as text. It goes on in `env`, or else in its own task."""
         values, instance = _values(env, parameters)
-        saved = load_rules(path, values, instance)
+        saved = load_rules(path, {"learner": cls.learner} | values, instance)
         if values:
             if "behaviour" in values and saved.task.startswith("gym:"):
                 saved = _moved(saved, values["behaviour"])
@@ -156,14 +156,12 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         """Write a rule file. It replaces only a rule file, and keeps that as a backup."""
-        target = user_path(path).resolve()
         with closing(Saver(path, path)) as saver:
-            if target == self._saved_to:
-                saver.needs_backup = False
-            elif target.exists():
+            if saver.path.exists():
                 read_rule_file(path)
+                saver.needs_backup = _version_of(saver.path) != self._saved
             saver.save(self._run.capture() if self._run else self._file)
-        self._saved_to = target
+            self._saved = _version_of(saver.path)
 
     def close(self) -> None:
         """Let go of the robot, or of an environment that the model made."""
@@ -205,6 +203,11 @@ class _Progress:
         self._bar.close()
 
 
+def _version_of(path: Path) -> tuple[Path, int, int]:
+    status = path.stat()
+    return path, status.st_ino, status.st_mtime_ns
+
+
 def _one_thread() -> AbstractContextManager[Any]:
     """The matrices are so small that more threads only slow them down."""
     try:
@@ -217,9 +220,8 @@ def _one_thread() -> AbstractContextManager[Any]:
 
 def _values(env: Any, parameters: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:
     """Return the arguments as parameters by their full names, and `env` if it is an object."""
-    values = flatten(
-        {TASK_PREFIX * (name in _TASK_KEYWORDS) + name: value for name, value in parameters.items()}
-    )
+    given = {name: value for name, value in parameters.items() if value is not None}
+    values = flatten({TASK_PREFIX * (name in _TASK_KEYWORDS) + name: given[name] for name in given})
     if env is None or isinstance(env, str):
         return values | ({} if env is None else {"behaviour": env}), None
     if "task.arguments" in values:

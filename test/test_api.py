@@ -265,3 +265,24 @@ def test_a_slip_is_named(slip, cause):
 def test_only_the_public_names_are_offered():
     assert dir(dfql_ros) == ["DFQL", "InputError", "RLHNFP", "load"]
     assert not hasattr(dfql_ros, "SAC")
+
+
+def test_a_save_keeps_what_another_model_has_saved_there_meanwhile(tmp_path):
+    path = tmp_path / "a.json"
+    one, other = (DFQL("mountain_car", seed, **PAPER).learn(10) for seed in (1, 2))
+    one.save(path)
+    other.save(path)
+    others = path.read_text()
+    one.save(path)
+    assert (tmp_path / "a.json.bak").read_text() == others
+
+
+@pytest.mark.parametrize("kind", [DFQL, RLHNFP])
+def test_text_is_learned_on_by_the_class_that_loads_it(kind, tmp_path):
+    (path := tmp_path / "mine.rules").write_text(str(DFQL("mountain_car", **PAPER).learn(20).rules))
+    assert kind.load(path, "mountain_car", **PAPER).run.config.setup.learner == kind.learner
+
+
+def test_none_leaves_a_parameter_out():
+    model = DFQL("wall_following", seed=None, robot=None, prior=None, **PAPER)
+    assert model.run.config.setup == DFQL("wall_following", **PAPER).run.config.setup
