@@ -1,6 +1,7 @@
 """What the commands share that read rules, and make something else from them."""
 
 import argparse
+import re
 
 from dfql_ros.cli.options import add_assignments, assignments
 from dfql_ros.errors import InputError, check_name
@@ -27,8 +28,12 @@ def read_file(arguments: argparse.Namespace, needs_rules: bool = False) -> RuleF
     saved = load_rules(arguments.file, task_values(arguments))
     for name, value in assignments(arguments.p).items():
         kept = saved.parameters[check_name("parameter", name, saved.parameters)]
-        if name in ("task.inputs", "task.actions") and value != kept:
+        if name in ("task.inputs", "task.actions") and _words(value) != _words(kept):
             raise InputError(f"{name}: {arguments.file} has its own names")
     if needs_rules and not saved.rule_base.rules:
         raise InputError(f"{arguments.file}: has no rules")
     return saved
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text)

@@ -25,15 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.robot:
-        arguments.p = [*arguments.p, f"robot:={arguments.robot}"]
     if arguments.format == "arduino":
         _write_sketch(arguments)
         return
+    if arguments.robot:
+        raise InputError("--robot: only a sketch is made for a robot")
     export, comment = FORMATS[arguments.format]
-    text = stamped(
-        export(read_file(arguments, needs_rules=True).rule_base, arguments.name), comment
-    )
+    rule_base = read_file(arguments, needs_rules=True).rule_base
+    text = stamped(export(rule_base, arguments.name), comment)
     if arguments.out:
         write_generated(arguments.out, text)
     else:
@@ -49,6 +48,8 @@ def _write_sketch(arguments: argparse.Namespace) -> None:
 
     if not arguments.out:
         raise InputError("a sketch has several files, so it needs --out FOLDER")
+    if arguments.robot:
+        arguments.p = [*arguments.p, f"robot:={arguments.robot}"]
     saved, values = read_file(arguments, needs_rules=True), task_values(arguments)
     check_task(task := values.get("behaviour", saved.task))
     behaviour = make_task(config := resolve_env(values, saved))

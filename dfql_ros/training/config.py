@@ -130,6 +130,8 @@ def resolve_env(given: Mapping[str, Any], saved: RuleFile | None = None) -> EnvC
     if not issubclass(kind, Behaviour):
         _refuse_robot_options(setup, flaws, given)
         return EnvConfig(setup, kind, settings, None)
+    if setup.port != Setup.port and "backend" not in values:
+        raise InputError("port: a simulated robot has none; for a real one, add backend khepera")
     if setup.backend in HARDWARE and not given.get("robot"):
         raise InputError(
             f"backend {setup.backend} needs `robot` to be named, "

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dfql_ros.errors import InputError, located
+from dfql_ros.errors import InputError
 from dfql_ros.files import read_text
 from dfql_ros.training.rule_file import MAX_SIZE, RuleFile, is_json, parse_rule_file
 
@@ -25,10 +25,13 @@ def load_rules(
     values = dict(given or {})
     config = resolve_env(values | {"behaviour": values.get("behaviour") or _task_of(text, path)})
     spaces = make_task(config, instance).spaces
-    with located(path):
-        return RuleFile(
-            str(path), read_rules(text, spaces), config.parameters(), config.documents()
-        )
+    try:
+        rules = read_rules(text, spaces)
+    except InputError as error:
+        gym = spaces.encoding is not None
+        hint = " (names of your own are given as task.inputs and task.actions)" if gym else ""
+        raise InputError(f"{path}: {error}{hint}") from None
+    return RuleFile(str(path), rules, config.parameters(), config.documents())
 
 
 def _task_of(text: str, path: str | Path) -> str:

@@ -166,3 +166,24 @@ def test_a_second_ctrl_c_anywhere_leaves_a_file_that_resumes(
     dfql("train", "mountain_car", "--preset", "paper", "--steps", 100, "--out", "a.json")
     resumed = dfql.json("train", "mountain_car", "--resume", "a.json", "--steps", 10)
     assert resumed["steps"] == steps + 10
+
+
+def test_a_port_with_no_backend_does_not_train_a_simulated_robot_instead(dfql):
+    command = "train wall_following --preset paper --steps 5 --out new.json --port absent"
+    assert "add backend khepera" in dfql.error(*command.split())
+    dfql(*command.split(), "--backend", "sim")
+
+
+def test_only_a_sketch_takes_a_robot(dfql):
+    assert "only a sketch" in dfql.error("export", "wall.json", "--format", "c", "--robot", "epuck")
+
+
+def test_a_gymnasium_tasks_own_names_are_asked_for_and_may_be_repeated(dfql, folder):
+    pytest.importorskip("gymnasium")
+    names = {"inputs": ["x", "v"], "actions": ["back", "coast", "on"]}
+    dfql_ros.DFQL("gym:MountainCar-v0", preset="paper", **names).learn(20).save("gym.json")
+    (folder / "gym.rules").write_text(dfql("rules", "gym.json", "-p", "task.inputs:=x,v"))
+    assert "has its own names" in dfql.error("rules", "gym.json", "-p", "task.inputs:=v,x")
+    text = "rules", "gym.rules", "--task", "gym:MountainCar-v0"
+    assert "as task.inputs and task.actions" in dfql.error(*text)
+    assert "as task.inputs and task.actions" in dfql.error(*text, "-p", "task.inputs:=x,v")
