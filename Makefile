@@ -47,9 +47,9 @@ demo: setup
 	  echo "Running without ROS 2: none is sourced, and PyPI has it for x86-64 Linux only."; \
 	  $(RUN) -m dfql_ros train wall_following --steps $(DEMO_STEPS) --out $(DEMO_RULES); \
 	fi
-	@echo; echo "The learned rules, each with its share of the driving:"
-	@$(RUN) -m dfql_ros rules $(DEMO_RULES) --top 32
-	@echo; echo "With their sets and votes, as text to edit: $(VENV)/bin/dfql rules $(DEMO_RULES)"
+	@echo; echo "The learned rules, which are the whole controller:"
+	@$(RUN) -m dfql_ros rules $(DEMO_RULES)
+	@echo; echo "To edit them: $(VENV)/bin/dfql rules $(DEMO_RULES) > mine.rules"
 
 test: setup
 	$(RUN) -m pytest --numprocesses 2 $(PYTEST_OPTIONS)

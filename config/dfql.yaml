@@ -28,6 +28,7 @@
     save_interval: 10.0               # s
     # learner: dfql                   # or rl_hnfp, rl_hnfb, or a baseline
     # preset: default                 # or paper: the settings as published
+    # prior: none                     # or a file of your own rules, to be improved
     # learning: true                  # false drives by the rules, and writes nothing
     # steps: 0                        # save and exit after so many; 0 is never
     # task:

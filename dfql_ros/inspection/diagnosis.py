@@ -20,8 +20,9 @@ SIGNIFICANT = 2.0
 CIRCLING = math.radians(5)
 #: A robot does well with up to so many failures per 1000 steps, or with this share of goals met.
 FEW_FAILURES, MANY_SUCCESSES = 10, 0.8
-#: A limit of so many rules is blamed only once the learning has come to a halt.
-ROOMY = 16
+#: A limit of so many rules is blamed only once the learning has come to a halt. Curved sets
+#: must cover every input, whereas a few rules with sharp edges can ignore most.
+ROOMY, ROOMY_IF_SHARP = 16, 3
 
 Stretches = list[dict[str, Any]]
 
@@ -46,7 +47,8 @@ def diagnose(record: Record, learning: bool = True) -> Diagnosis:
     faults = [*_circling(record), *_flat_reward(record), *_reflexes(record)]
     # A sensor that has nothing to see, or a full rule base, is no fault while all goes well.
     suspects, limit = list(_sensors(record)), [] if well else list(_rule_limit(record))
-    cramped = len(record.rule_base) < min(2 ** len(record.spaces.inputs), ROOMY)
+    roomy = ROOMY if any(each.curved for each in record.rule_base.sets) else ROOMY_IF_SHARP
+    cramped = len(record.rule_base) < min(2 ** len(record.spaces.inputs), roomy)
     hampered = bool(suspects or (limit and cramped))
 
     if not learning or record.parameters["learner"] in ("fixed", "random"):

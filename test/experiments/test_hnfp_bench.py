@@ -1,4 +1,5 @@
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -35,9 +36,12 @@ def test_the_bench_says_what_it_cut_and_which_targets_were_missed(dfql, tmp_path
 
     claims = dfql("bench", "hnfp", "--out", tmp_path, "--seeds", 1, "--jobs", 1)
     tables = (tmp_path / "tables.md").read_text()
-    assert "| 20 (worst 20) after 2 cycles, with 0 cells |" in claims
-    assert "| 0 (worst 0) after 2 cycles, with 0 cells | **no**" in claims
+    assert re.search(r"\| 20 \(worst 20\) after 2 cycles, with \d cells \|", claims)
+    assert re.search(r"\| 0 \(worst 0\) after 2 cycles, with \d cells \| \*\*no\*\*", claims)
     assert tables.startswith("This is the short form.")
     assert "| RL-HNFP, published |  | 5,000 |  | 96 |  | 91 | 69 |" in tables
     with (tmp_path / "runs.csv").open() as file:
-        assert len(list(csv.DictReader(file))) == 9
+        runs = list(csv.DictReader(file))
+    assert len(runs) == 9
+    boxes = [run for run in runs if run["learner"] == studies.HNFP]
+    assert [int(run["rules"]) - int(run["cells"]) for run in boxes] == [1] * 4

@@ -5,8 +5,10 @@ import dataclasses
 import numpy as np
 import pytest
 
+from dfql_ros.episodes import failure_rate
 from dfql_ros.experiments.records import record_of
-from dfql_ros.inspection.diagnosis import diagnose
+from dfql_ros.fuzzy.text_reader import read_rules
+from dfql_ros.inspection.diagnosis import FEW_FAILURES, diagnose
 from dfql_ros.tasks.wall_following import WallFollowing
 from dfql_ros.training.run import train
 
@@ -63,6 +65,17 @@ def test_a_reward_that_never_varies_is_named(monkeypatch):
 def test_a_steady_cost_for_each_step_is_no_fault():
     car = record(2500, behaviour="mountain_car", learner="rl_hnfp", preset="default")
     assert not diagnose(car).causes
+
+
+def test_a_full_list_is_not_blamed_while_it_is_too_early_to_tell():
+    early = record(400, prior="none")
+    rules = "SET left is near: rising from 0.4 to 0.5\n" + 7 * "IF left is near THEN turn 9\n"
+    full = read_rules(rules + "ELSE turn -9", early.spaces)
+    early = dataclasses.replace(
+        early, rule_base=full, parameters=early.parameters | {"max_rules": 8}
+    )
+    assert failure_rate([early.current]) > FEW_FAILURES
+    assert diagnose(early)[::2] == ("starting", [])
 
 
 def test_the_rule_limit_is_named():

@@ -204,10 +204,12 @@ def test_the_report_shows_the_run_and_its_rules_by_use(browser, dfql, run, tmp_p
     assert not browser.complaints
 
 
-def test_the_report_draws_every_leaf_of_a_politree():
-    record = record_of(train({"behaviour": "mountain_car", "learner": "rl_hnfp"}, 1500).capture())
+@pytest.mark.parametrize(("preset", "fewest"), [("default", 2), ("paper", 4)])
+def test_the_report_draws_every_leaf_of_a_politree(preset, fewest):
+    values = {"behaviour": "mountain_car", "learner": "rl_hnfp", "preset": preset}
+    record = record_of(train(values, 1500).capture())
     partition = report(record).partition('class="cell" d="')[2].partition('"')[0]
-    assert partition.count("M") == len(record.rule_base) > 4
+    assert partition.count("M") == len(record.rule_base) >= fewest
 
 
 def test_the_report_draws_every_box_of_a_partition(run):

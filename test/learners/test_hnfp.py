@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 from dfql_ros.episodes import failure_rate
-from dfql_ros.learners.hnfp import fitting
-from dfql_ros.learners.hnfp.default import Hnfp, HnfpSettings
+from dfql_ros.fuzzy.boxes import is_partition
+from dfql_ros.fuzzy.changes import changes
 from dfql_ros.learners.hnfp.paper import PaperHnfb, PaperHnfp, PaperSettings
-from dfql_ros.learners.hnfp.replay import NO_ACTION, Replay
+from dfql_ros.learners.planning.learner import TreePlanner
+from dfql_ros.learners.planning.settings import TreeSettings
 from dfql_ros.learners.tile_sarsa import TileSarsa, TileSarsaSettings
 from dfql_ros.spaces import Spaces, StepResult, Variable
 from dfql_ros.training.config import resolve
@@ -81,42 +82,24 @@ class TestPaper:
 
 
 class TestDefault:
-    def test_traces_carry_later_errors_back_until_they_are_cut(self):
-        total = fitting.traced(np.array([1.0, 2, 4, 8]), np.array([9, 0.5, 0.5, 0]))
-        assert total.tolist() == [3, 4, 4, 8]
-
-    def test_a_correction_is_each_rules_own_least_squares_fit(self):
-        features = np.array([[1.0, 0], [1, 1], [1, 2], [1, 3]])
-        batch = fitting.Batch(np.repeat(np.eye(2), 2, axis=1), features, np.array([1.0, 3, 5, 4]))
-        assert fitting.corrections(batch, 1, 1e-9) == pytest.approx(np.array([[1, 2], [7, -1]]))
-
-    def test_replay_never_joins_two_runs_even_when_it_wraps(self):
-        replay, rng = Replay(1, 100), np.random.default_rng(0)
-        for run in range(60):
-            for place in range(1 + run % 5):
-                replay.note_state(np.array([10.0 * run + place]))
-                replay.note_step(0, 0.0, False, np.array([10.0 * run + place + 1]))
-            replay.end_run()
-            states, actions, *_ = replay.sample(rng, 50, 8)
-            assert (np.diff(states[..., 0], axis=0)[actions[:-1] != NO_ACTION] == 1).all()
-        assert len(replay.table) == 100
-
-    def test_the_state_after_a_reflex_follows_the_step_before_it(self):
-        learner = make(Hnfp, HnfpSettings())
-        step(learner, at(0.25), at(1.0, reward=-3, reflex=True))
-        step(learner, at(0.5), at(0.75))
-        learner.act(at(0.0))
-        assert learner.replay.table[:4, 0].tolist() == [0.25, 0.5, 0.75, 0.0]
-
     def test_it_splits_on_the_input_that_matters_however_far_that_ranges(self):
-        settings = HnfpSettings(cell_inputs=1, max_rules=2)
-        learner, rng = make(Hnfp, settings, inputs=3, bounded=False), np.random.default_rng(1)
-        for state in rng.normal([0, 50, 0], 5, (1000, 3)):
-            side = np.sign(state[1] - 50)
-            step(learner, at(*state), lambda y, s=side: at(0, 0, 0, reward=y * s, terminated=True))
+        settings = TreeSettings(cell_inputs=1, max_rules=2, max_terms=0)
+        learner, rng = (
+            make(TreePlanner, settings, inputs=3, bounded=False),
+            np.random.default_rng(1),
+        )
+        middle = np.array([0.0, 50, 0])
+        state = middle
+        for count in range(1, 1001):
+            push = learner.act(at(*state))[0]
+            learner.update()
+            state = middle + 0.9 * (state - middle) + rng.normal(0, 2, 3) + [0, 2 * push, 0]
+            learner.learn(at(*state, reward=-abs(state[1] - 50)))
+            if count % 50 == 0:
+                learner.end_episode()
         rules = learner.rule_base()
-        assert learner.tree.inputs.tolist() == [[1]]
-        assert [rules.predict([0, x, 0])[0] for x in (45, 55)] == [-1, 1]
+        assert {fuzzy_set.input for fuzzy_set in rules.sets} == {1}
+        assert [np.sign(rules.predict([0, x, 0])[0]) for x in (45, 55)] == [1, -1]
 
     @pytest.mark.parametrize("learner", ["rl_hnfp", "rl_hnfb"])
     def test_a_resume_is_exact_while_the_tree_grows_and_the_replay_wraps(self, learner):
@@ -125,27 +108,15 @@ class TestDefault:
         resumed = Run(resolve({}, halfway)).advance(steps=345)
         is_the_same = resumed.capture().to_text() == train(values, steps=900).capture().to_text()
         assert is_the_same
-        assert resumed.agent.learner.rule_count > len(halfway.rule_base)
+        grown = resumed.controller().rule_base
+        assert str(grown) != str(halfway.rule_base)
+        assert len(grown) > 1
+        assert is_partition(grown)
 
-    def test_a_prior_is_the_controller_until_the_tree_takes_over(self):
-        run = train({"learner": "rl_hnfp", "prior_steps": 400}, steps=50)
+    def test_a_prior_is_the_controller_until_it_is_beaten(self):
+        run = train({"learner": "rl_hnfp", "prior": "wall_following"}, steps=250)
         learner = run.agent.learner
-        assert learner.rule_base() is learner.prior
-        assert run.advance(steps=600).agent.learner.rule_base().voting
-
-    def test_rules_that_last_an_episode_stand_until_they_fail(self):
-        learner = make(Hnfp, HnfpSettings(random_steps=1, steps_per_update=1))
-
-        def learns_after(**end):
-            step(learner, at(0.5), at(0.5, reward=-1, **end))
-            before = learner.votes.copy()
-            for _ in range(3):
-                step(learner, at(0.5), lambda y: at(0.5, reward=y))
-            return not np.array_equal(learner.votes, before)
-
-        assert learns_after(truncated=True)
-        assert not learns_after(truncated=True, success=True)
-        assert learns_after(terminated=True, success=False)
+        assert changes(learner.prior, learner.rule_base()) == []
 
     def test_it_learns_the_mountain_car_in_100_cycles(self):
         values = {"behaviour": "mountain_car", "learner": "rl_hnfp", "seed": 100}

@@ -9,6 +9,8 @@ from dfql_ros.episodes import failure_rate
 from dfql_ros.experiments.shortest_path import path_length, shortest_path
 from dfql_ros.experiments.thesis.results import Result, trail
 from dfql_ros.experiments.trial import TEST_SEED_OFFSET
+from dfql_ros.learners.base import Learner
+from dfql_ros.learners.planning.learner import TreePlanner
 from dfql_ros.tasks.goal_seeking import ARRIVED, GoalSeeking
 from dfql_ros.tasks.inverted_pendulum import InvertedPendulum, InvertedPendulumSettings
 from dfql_ros.training.config import resolve
@@ -26,14 +28,21 @@ def train_and_score(cycles: int, steps: int | None, seed: int, **values: Any) ->
     """Learn for so many cycles, or until so many steps, and then take the task's tests."""
     run = train(values | {"seed": seed}, steps, cycles)
     learner, controller = run.agent.learner, run.controller()
-    tree = getattr(learner, "tree", None)
     return TESTS[controller.task](controller, {"seed": seed + TEST_SEED_OFFSET}) | {
         "cycles": len(run.log.episodes),
         "steps": run.log.steps,
         "rules": learner.rule_count,
-        "cells": tree.cells if tree else None,
+        "cells": _cells(learner),
         "curve": [episode["steps"] for episode in run.log.finished],
     }
+
+
+def _cells(learner: Learner) -> int | None:
+    """`default` merges leaves and keeps no cells, so each rule after the first counts as one."""
+    if isinstance(learner, TreePlanner):
+        return learner.rule_count - 1
+    tree = getattr(learner, "tree", None)
+    return tree.cells if tree else None
 
 
 def _mean_steps(run: Run) -> float:
