@@ -1,7 +1,7 @@
 """Small edits of a few rules, and the choice of those that lose least."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -46,26 +46,24 @@ class Editor:
 
         Each rule's worth of text must save the share `charge` of what is lost now.
         """
-        edits: list[Edit] = [
-            self.add,
-            self.split,
-            self.refit,
-            self.reword,
-            self.shorten,
-            self.nudge,
-        ]
-        candidates = [self.rules, *self.variants(count, edits, (3, 1.5, 2, 3, 5, 5))]
+        edits: dict[Edit, float] = {
+            self.add: 3,
+            self.split: 1.5,
+            self.refit: 2,
+            self.reword: 3,
+            self.shorten: 5,
+            self.nudge: 5,
+        }
+        candidates = [self.rules, *self.variants(count, edits)]
         scale = self._regrets.mean() + 0.05 * self.table.regrets.mean()
         sizes = np.array([self.form.size(candidate) for candidate in candidates])
         losses = self._regrets_of(candidates).mean(axis=1) + charge * scale * sizes
         return [candidates[index] for index in losses.argsort(kind="stable")]
 
-    def variants(
-        self, count: int, edits: Sequence[Edit], weights: Sequence[float] | None = None
-    ) -> list[Rules]:
-        """Return up to `count` different results of single edits."""
+    def variants(self, count: int, edits: Mapping[Edit, float]) -> list[Rules]:
+        """Return up to `count` different results of single edits, which are drawn by weight."""
         found: dict[Rules, None] = {}
-        for edit in self.rng.choices(edits, weights, k=3 * count):
+        for edit in self.rng.choices(list(edits), list(edits.values()), k=3 * count):
             variant = edit(self.rng.randrange(len(self.rules)))
             if (
                 variant != self.rules

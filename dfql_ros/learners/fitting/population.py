@@ -17,7 +17,7 @@ DISAGREEMENT = 1 / 8
 def is_compromise(rule_base: RuleBase, state: Floats, action: Floats, shares: Floats) -> bool:
     """Whether an action lies far from that of the strongest rule, so that the words mislead."""
     strongest = shares.argmax()
-    if shares[strongest] > 1 - DISAGREEMENT:
+    if rule_base.spaces.discrete or shares[strongest] > 1 - DISAGREEMENT:
         return False
     apart = np.abs(rule_base.rule_actions(state)[strongest] - action)
     return bool((apart > DISAGREEMENT * np.ptp(rule_base.spaces.output_range, axis=0)).any())

@@ -58,7 +58,7 @@ class RegretTable:
 
     def of(self, actions: Batch) -> Batch:
         """Return the regrets of a population's actions in all the states, a row a candidate."""
-        if len(actions) == 1:  # far quicker, and `actions` are sorted
+        if len(actions) == 1:  # with one output, a search in the sorted actions is far quicker
             borders = (self.actions[1:, 0] + self.actions[:-1, 0]) / 2
             nearest = borders.astype(np.float32).searchsorted(actions[0])
         else:

@@ -21,11 +21,12 @@ LIKENESS, UNTRIED_HOLD = 0.4, 3
 
 
 class Exploration(Stateful):
-    persistent = {"action": "action", "hold": "hold"}
+    persistent = {"action": "row", "hold": "hold"}
 
-    def __init__(self, planner: ActorCritic) -> None:
-        self.planner, self.model, self.rng = planner, planner.model, planner.rng
-        self.action = self.hold = 0
+    def __init__(self, actor_critic: ActorCritic) -> None:
+        self.actor_critic, self.model, self.rng = actor_critic, actor_critic.model, actor_critic.rng
+        #: The row of the actions that is being held, and for how many more steps.
+        self.row = self.hold = 0
 
     def choose(self, observation: Floats, own: Floats, age: int) -> Floats:
         """Return the action to take, which is mostly the rules' `own`."""
@@ -37,21 +38,21 @@ class Exploration(Stateful):
         if self.hold:
             self.hold -= 1
         elif not model.states.size:
-            self.action = int(self.rng.integers(len(self.planner.actions)))
+            self.row = int(self.rng.integers(len(self.actor_critic.actions)))
         elif model.seeking and self.rng.random() < scale * HOLD_CHANCE:
-            self.action = int(self.rng.integers(len(self.planner.actions)))
+            self.row = int(self.rng.integers(len(self.actor_critic.actions)))
             self.hold = min(int(self.rng.zipf(2)), LONGEST_HOLD) - 1
         elif (
             not model.seeking
             and age > PATIENCE
             and (untried := self._untried(state, own)) is not None
         ):
-            self.action, self.hold = untried, UNTRIED_HOLD - 1
+            self.row, self.hold = untried, UNTRIED_HOLD - 1
         elif model.seeking or self.rng.random() < scale * chance:
-            self.action = int(self.planner.choose(state)[0])
+            self.row = int(self.actor_critic.choose(state)[0])
         else:
             return own
-        action: Floats = self.planner.actions[self.action]
+        action: Floats = self.actor_critic.actions[self.row]
         return action
 
     def _untried(self, state: Batch, own_action: Floats) -> int | None:
@@ -59,21 +60,21 @@ class Exploration(Stateful):
 
         Without this, a corner that has never been passed is taken for one that cannot be.
         """
-        model, planner = self.model, self.planner
+        model, actor_critic = self.model, self.actor_critic
         cost = -model.outcomes.event_rewards[FAILURE]
         if cost <= 0 or not model.settings.optimism:
             return None
-        deficit = planner.typical_value - float(planner.values(state)[0])
+        deficit = actor_critic.typical_value - float(actor_critic.values(state)[0])
         if deficit < LOOMING * cost:
             return None
         apart = np.square(model.states - state).sum(axis=0)
         near = apart < 9 * LIKENESS**2
-        gaps = np.square(planner.codes[:, :, np.newaxis] - model.codes[:, np.newaxis, near])
+        gaps = np.square(actor_critic.codes[:, :, np.newaxis] - model.codes[:, np.newaxis, near])
         tries = np.exp(-(apart[near] + 2 * gaps.sum(axis=0)) / LIKENESS**2).sum(axis=1)
-        hopes = planner.action_values(state)[:, 0] + model.settings.optimism * deficit / np.sqrt(
-            1 + tries
-        )
-        own = np.square(planner.actions - own_action).sum(axis=1).argmin()
+        hopes = actor_critic.action_values(state)[
+            :, 0
+        ] + model.settings.optimism * deficit / np.sqrt(1 + tries)
+        own = np.square(actor_critic.actions - own_action).sum(axis=1).argmin()
         best = int(hopes.argmax())
         return (
             best if hopes[best] > hopes[own] + 0.3 * deficit and tries[best] < tries[own] else None

@@ -25,8 +25,6 @@ from dfql_ros.spaces import Floats, Spaces, StepResult
 
 #: The steps of a trial where the task has no resets, and at most.
 STRETCH, LONGEST_TRIAL = 100, 2000
-#: Until rules arrive by themselves, they imitate the advice that does, for so many steps at most.
-IMITATION_STEPS = 8000
 #: A prior with more rules than this is not edited, but stands until new rules beat it.
 LARGEST_EDITED = 64
 
@@ -60,7 +58,7 @@ class Planner(Learner):
         #: Each of the controller's rules' summed share since it became the controller.
         self.usage: Floats
         self._begin(prior)
-        self.guide = Guide(spaces)
+        self.guide = Guide()
         #: The trial under way, as a row of a record.
         self.trial: Floats = np.zeros(len(trials.COLUMNS))
         # Of the last step.
@@ -94,8 +92,9 @@ class Planner(Learner):
             driver, self.observation, self.action, shares
         )
         if probation.explores and self.guide.drives(result, self.buffer.steps):
-            self.action = self.guide.advise(result)
-        elif probation.explores:
+            assert result.advice is not None
+            self.action = result.advice
+        elif probation.explores and not (self.guide.par and probation.warmup):
             self.action = self.exploration.choose(self.observation, own, probation.age)
         self.exploring = self.action.tolist() != own.tolist()
         return self.action
@@ -119,7 +118,7 @@ class Planner(Learner):
         )
         if self.trial[trials.STEPS] >= (STRETCH if self.spaces.continuing else LONGEST_TRIAL):
             self._end_trial()
-        return self.optimiser.planner.td_error(self.observation, result)
+        return self.optimiser.actor_critic.td_error(self.observation, result)
 
     def interrupt(self) -> None:
         self.exploration.hold = 0
@@ -132,9 +131,9 @@ class Planner(Learner):
     def update(self) -> None:
         probation, seeking = self.probation, self.model.seeking
         under_way = int(self.trial[trials.STEPS])
-        imitating = probation.warmup and self.guide.quickest and probation.age < IMITATION_STEPS
-        examples = self.guide.examples[:, : None if imitating else 0]
-        if self.optimiser.update(probation.age + under_way, examples) and probation.warmup:
+        led = self.optimiser.update(probation.age + under_way)
+        # Where advice has shown the way, rules keep a whole episode to show that they arrive.
+        if led and probation.warmup and not self.guide.par:
             probation.controller = self.optimiser.leader
             self.usage = np.zeros(len(probation.controller))
         if seeking and not self.model.seeking:  # only now is there something to learn
@@ -161,7 +160,7 @@ class Planner(Learner):
             only = Rule((), tuple(middle.clip(*spaces.output_range).tolist()))
             first = rule_base_of((only,), spaces, form.ordered)
         self.optimiser = PolicyOptimiser(self.buffer, self.model, form, first, self.rng)
-        self.exploration = Exploration(self.optimiser.planner)
+        self.exploration = Exploration(self.optimiser.actor_critic)
         self.probation = Probation(first, self.settings, self.rng)
         self.usage = np.zeros(len(first))
         if prior:
@@ -180,11 +179,13 @@ class Planner(Learner):
         if outcomes.seen[ARRIVAL]:
             ideal = max(ideal, float(outcomes.event_rewards[ARRIVAL]))
         before = probation.controller
-        verdict = probation.end_trial(trial, ideal, self.model.seeking)
+        verdict = probation.end_trial(trial, ideal, self.guide.driving or self.model.seeking)
         if verdict is Verdict.CHALLENGER_LOST and self.optimiser.form.fits(before):
-            self.optimiser.leader = before
+            self.optimiser.go_on_from(before)
         elif verdict is Verdict.TASK_CHANGED:
             self.buffer.keep(self.buffer.capacity // 3)
+        elif probation.warmup and self.guide.par and self.rng.random() < 0.5:
+            self.optimiser.go_on_from(self.optimiser.draft)  # the races keep choosing a dead end
         probation.begin_trial(self.optimiser.leader, ideal)
         if rules_of(probation.controller) != rules_of(before):
             self.usage = np.zeros(len(probation.controller))

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from dfql_ros.fuzzy.rule_base import RuleBase
-from dfql_ros.learners.fitting.editor import Editor
+from dfql_ros.learners.fitting.editor import Edit, Editor
 from dfql_ros.learners.fitting.forms import Form
-from dfql_ros.learners.fitting.regrets import RegretTable, imitation_regrets
+from dfql_ros.learners.fitting.regrets import RegretTable
 from dfql_ros.learners.fitting.rules import Batch, Rules, rule_base_of, rules_of
 from dfql_ros.learners.planning.actor_critic import ActorCritic
 from dfql_ros.learners.planning.race import Race
@@ -24,8 +24,6 @@ SLOWING, LONGEST_PAUSE = 60, 200
 ROUNDS_PER_FIT = 3
 #: The rules are fitted to so many states, from so many rounds.
 TABLE_STATES, TABLE_ROUNDS = 800, 6
-#: A round of imitation makes so many edits, at that much less of a cost for each rule.
-IMITATION_EDITS = 3
 
 
 class PolicyOptimiser(Stateful):
@@ -36,7 +34,7 @@ class PolicyOptimiser(Stateful):
 
     persistent = {
         "model": "model",
-        "planner": "planner",
+        "actor_critic": "actor_critic",
         "race": "race",
         "draft": "draft",
         "leader": "leader",
@@ -57,20 +55,19 @@ class PolicyOptimiser(Stateful):
     ) -> None:
         self.buffer, self.model, self.form, self.rng = buffer, model, form, rng
         self.settings = model.settings
-        self.planner = ActorCritic(model, rng)
-        self.race = Race(self.planner, form)
+        self.actor_critic = ActorCritic(model, rng)
+        self.race = Race(self.actor_critic, form)
         self.draft = self.leader = first
         #: Of the latest rounds: some observations, and each action's regret in them.
         self.observations: Batch = np.zeros((len(model.spaces.inputs), 0), np.float32)
-        self.regrets: Batch = np.zeros((len(self.planner.actions), 0), np.float32)
+        self.regrets: Batch = np.zeros((len(self.actor_critic.actions), 0), np.float32)
         self.rounds = self.stage = 0
         self.next_round = FIRST_ROUND
 
-    def update(self, age: int, examples: Batch) -> bool:
+    def update(self, age: int) -> bool:
         """Do the next stage, if one is due, and return whether there is a new leader.
 
-        `age` is the steps since things changed. While there are `examples`, observations over
-        actions, the leader imitates them.
+        `age` is the steps since things changed.
         """
         before = self.leader
         if not self.race.over:
@@ -81,18 +78,20 @@ class PolicyOptimiser(Stateful):
             if not self.stage:
                 pause = max(self.settings.update_interval, min(age // SLOWING, LONGEST_PAUSE))
                 self.next_round = self.buffer.steps + pause
-            stages = self._stages(age, examples)
+            stages = self._stages(age)
             stages[min(self.stage, len(stages) - 1)]()
             self.stage = self.stage + 1 if self.stage + 1 < len(stages) else 0
             self.rounds += not self.stage
         return self.leader is not before and rules_of(self.leader) != rules_of(before)
 
-    def _stages(self, age: int, examples: Batch) -> list[Callable[[], None]]:
+    def go_on_from(self, rules: RuleBase) -> None:
+        """Make these the leader, and call off the race of the one before."""
+        self.leader, self.race.length = rules, self.race.time
+
+    def _stages(self, age: int) -> list[Callable[[], None]]:
         refits = self.rounds % ROUNDS_PER_FIT == 0
         stages: list[Callable[[], None]] = [self._fit_dynamics, self._fit_outcomes] * refits
         stages.append(self._plan)
-        if examples.size:
-            return stages + [partial(self._imitate, examples)] * IMITATION_EDITS
         if not self.model.seeking:
             stages += [self._fit_draft] + [partial(self._start_race, age)] * refits
         return stages
@@ -104,7 +103,7 @@ class PolicyOptimiser(Stateful):
         self.model.fit_outcomes(self.buffer.transitions(), self.rng)
 
     def _plan(self) -> None:
-        states, regrets = self.planner.update(self.model.scale(self.race.visited))
+        states, regrets = self.actor_critic.update(self.model.scale(self.race.visited))
         if not self.model.seeking:
             fresh = min(states.shape[1], 2 * TABLE_STATES // TABLE_ROUNDS)
             kept = fresh * (TABLE_ROUNDS - 1)
@@ -113,15 +112,8 @@ class PolicyOptimiser(Stateful):
             self.regrets = np.hstack([regrets[:, :fresh], self.regrets[:, :kept]])
 
     def _fit_draft(self) -> None:
-        editor = self._editor(self.draft, self.observations, self.regrets)
+        editor = self._editor(self.draft)
         self.draft = self._rule_base(editor.ranked(self.settings.edits, self.settings.rule_cost)[0])
-
-    def _imitate(self, examples: Batch) -> None:
-        observations, actions = np.split(examples, [len(self.observations)])
-        regrets = imitation_regrets(self.model.spaces, self.planner.actions, actions)
-        editor = self._editor(self.leader, observations, regrets)
-        cost = self.settings.rule_cost / IMITATION_EDITS
-        self.leader = self._rule_base(editor.ranked(self.settings.edits, cost)[0])
 
     def _start_race(self, age: int) -> None:
         """Race the leader, the draft, edits that the regrets favour, and edits at random."""
@@ -129,25 +121,25 @@ class PolicyOptimiser(Stateful):
         if not settings.race_steps:
             self.leader = self.draft
             return
-        editor = self._editor(self.leader, self.observations, self.regrets)
+        editor = self._editor(self.leader)
         favoured = (settings.candidates - 2) // 3
-        at_random = [editor.nudge, editor.shorten, editor.add_term]
+        at_random: dict[Edit, float] = {editor.nudge: 4, editor.shorten: 2, editor.add_term: 1}
         candidates = [
             editor.rules,
             rules_of(self.draft),
             *editor.ranked(settings.edits, settings.rule_cost)[:favoured],
-            *editor.variants(settings.candidates - 2 - favoured, at_random, (4, 2, 1)),
+            *editor.variants(settings.candidates - 2 - favoured, at_random),
         ]
         different = list(map(self._rule_base, dict.fromkeys(candidates)))
         self.race.start(different, self.buffer.starts, age)
 
-    def _editor(self, rule_base: RuleBase, observations: Batch, regrets: Batch) -> Editor:
-        some = self.rng.permutation(regrets.shape[1])[:TABLE_STATES]
+    def _editor(self, rule_base: RuleBase) -> Editor:
+        some = self.rng.permutation(self.regrets.shape[1])[:TABLE_STATES]
         table = RegretTable(
             self.model.spaces,
-            observations.take(some, axis=1),
-            self.planner.actions,
-            regrets.take(some, axis=1),
+            self.observations.take(some, axis=1),
+            self.actor_critic.actions,
+            self.regrets.take(some, axis=1),
             2 * self.model.scale.half.ravel(),
             self.settings.ramp,
             random.Random(int(self.rng.integers(2**32))),  # far quicker for single numbers

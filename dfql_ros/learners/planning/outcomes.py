@@ -26,6 +26,8 @@ FAILURE, DEFEAT, ARRIVAL = range(3)
 STATE_KNOTS, ACTION_KNOTS = 36, 24
 #: An arrival is expected only as near to a real one as this share of the real states are.
 NEAR_ARRIVALS = 0.15
+#: After a failure, steps are taken to cost this many times what they usually do.
+DEBT = 1.5
 
 # How large the weights of each kind of feature are expected to be, and 0 where it is not used:
 # distances, barriers, kinks on states, kinks on actions, states, actions, and the constant.
@@ -87,7 +89,7 @@ class Outcomes(Stateful):
     def event_values(self, discount: float) -> Batch:
         """A failure forfeits what was to be gained, but is no way out of what was to be paid."""
         values = self.event_rewards.copy()
-        values[FAILURE] += min(self.mean_reward, 0) / (1 - discount)
+        values[FAILURE] += DEBT * min(self.mean_reward, 0) / (1 - discount)
         return values
 
     def fit(
@@ -107,8 +109,8 @@ class Outcomes(Stateful):
         )
         events = [steps.failed & ~steps.terminated, steps.terminated & ~arrived, arrived]
         self.seen = np.any(events, axis=1)
-        means = np.dot(events, steps.rewards) / np.maximum(np.sum(events, axis=1), 1)
-        self.event_rewards = means.astype(np.float32)
+        usual = [np.median(steps.rewards[each]) if each.any() else 0 for each in events]
+        self.event_rewards = np.array(usual, np.float32)
 
         counts = self._place_features(next_states, len(codes), arrived, ~ordinary & ~arrived, rng)
         features = self._features(next_states, codes)

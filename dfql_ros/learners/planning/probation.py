@@ -90,15 +90,15 @@ class Probation(Stateful):
         """Begin from given rules, which are never replaced on the model's word."""
         self.controller, self.given, self.warmup, self.explores = controller, True, 0, False
 
-    def end_trial(self, trial: Floats, ideal: float, seeking: bool) -> Verdict:
-        """`trial` is a record of one row. While `seeking`, there are no rules to judge yet."""
+    def end_trial(self, trial: Floats, ideal: float, unruled: bool) -> Verdict:
+        """`trial` is a record of one row. If `unruled`, advice or novelty drove in it."""
         self.age += int(trial[0, STEPS])
         self.rest -= int(trial[0, STEPS])
         self.can_arrive |= bool(trial[0, ARRIVALS])
         if self.first_score is None:
             self.first_score = score(trial)
         if self.warmup:
-            if self.warmup > 1 or not (seeking or self._is_poor(trial, ideal)):
+            if self.warmup > 1 or not (unruled or self._is_poor(trial, ideal)):
                 self.warmup -= 1
         elif self.challenger:
             self.challenger_record = np.vstack([self.challenger_record, trial])

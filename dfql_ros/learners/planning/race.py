@@ -40,9 +40,9 @@ class Race(Stateful):
         "visited": "visited",
     }
 
-    def __init__(self, planner: ActorCritic, form: Form) -> None:
-        self.planner, self.form = planner, form
-        self.model, self.rng = planner.model, planner.rng
+    def __init__(self, actor_critic: ActorCritic, form: Form) -> None:
+        self.actor_critic, self.form = actor_critic, form
+        self.model, self.rng = actor_critic.model, actor_critic.rng
         self.candidates: list[RuleBase] = []
         self.length = self.time = 0
         self.states: Batch = np.zeros((len(self.model.spaces.inputs), 0), np.float32)
@@ -96,7 +96,7 @@ class Race(Stateful):
     def winner(self) -> RuleBase:
         """Return the best, once each has paid for its text, its compromises and its luck."""
         model, settings, count = self.model, self.model.settings, len(self.candidates)
-        returns = (self.returns + self.weights * self.planner.values(self.states)).reshape(
+        returns = (self.returns + self.weights * self.actor_critic.values(self.states)).reshape(
             count, -1
         )
         gains = returns - returns[0]

@@ -13,6 +13,8 @@ RARE_AGEING = 0.1
 KEPT_STARTS = 32
 #: A value is wild if it lies this many spans beyond all the others but a few.
 WILD_SPANS, FEW = 3.0, 3
+#: The span of a constant that is not 0 is taken to be this many times its size.
+CONSTANT_SPAN = 50
 
 
 class Transitions(NamedTuple):
@@ -41,7 +43,7 @@ class ReplayBuffer(Stateful):
         self.starts: Floats = np.zeros((inputs, 0))
 
     def add(self, observation: Floats, action: Floats, result: StepResult, explored: bool) -> None:
-        if self.size == self.capacity:
+        if self.size >= self.capacity:
             self.keep(self.capacity * 19 // 20)
         if self.size == len(self.table):  # grown as needed, to keep a short run's file small
             added = min(self.size // 4 + 64, self.capacity - self.size)
@@ -89,6 +91,7 @@ def _wild(values: Floats) -> Batch:
         return np.zeros(count, bool)
     ends = [FEW, count - 1 - FEW]
     low, high = np.partition(values, ends, axis=1)[:, ends].T[:, :, np.newaxis]
-    beyond = np.maximum(low - values, values - high) > WILD_SPANS * (high - low)
-    wild: Batch = (beyond & (high > low)).any(axis=0)
+    # Where all the others are equal, a rare bonus must not be taken for a glitch.
+    spans = np.where(high > low, high - low, np.where(high, CONSTANT_SPAN * np.abs(high), np.inf))
+    wild: Batch = (np.maximum(low - values, values - high) > WILD_SPANS * spans).any(axis=0)
     return wild

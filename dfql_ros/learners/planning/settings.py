@@ -16,8 +16,12 @@ def _count(default: int, description: str, low: int = 1, high: int = 10**4) -> i
 
 @dataclass
 class PlannerSettings(NoSettings):
-    learning_rate: float = _live(1.0, "Step size of the actor, in the world model.", 0, 1)
-    exploration: float = _live(1.0, "Scale of the chance that a step explores; 0 is none.", 0, 10)
+    learning_rate: float = _live(
+        1.0, "Step size of the actor, which suggests edits of the rules.", 0, 1
+    )
+    exploration: float = _live(
+        1.0, "Scale of the chance of a random step. Challengers drive even at 0.", 0, 10
+    )
     discount: float = _live(0.99, "Worth of the next step's reward (gamma), at most.", 0, 0.999)
     max_rules: int = _count(8, "Growth stops at this many rules.", 1, 256)
 
@@ -29,6 +33,7 @@ class PlannerSettings(NoSettings):
     memory: int = setting(3000, "Steps in the replay buffer.", 100, 1_000_000)
     fourier_features: int = setting(96, "Random Fourier features of the dynamics.", 0, 2000)
     model_landmarks: int = setting(48, "Distance features of each part of the model.", 4, 2000)
+    input_noise: float = _live(0.01, "Noise on the states that it is fitted to, at most.", 0, 1)
     outlier_error: float = _live(10.0, "Times the median error at which a step counts half.", 0.1)
     error_discount: float = _live(8.0, "The discount is at most 1 less this times the model error.")
     least_discount: float = _live(0.85, "That brings it no lower than this.", 0, 0.999)

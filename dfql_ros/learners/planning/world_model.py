@@ -1,5 +1,6 @@
 """What the learner believes that its actions do."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -101,7 +102,11 @@ class WorldModel(Stateful):
         self.scale.fit(np.hstack([steps.observations, steps.next_observations]))
         self.states, self.codes = self.scale(steps.observations), self.scale.codes(steps.actions)
         next_states = self.scale(steps.next_observations)
-        self.dynamics.fit(self.states, self.codes, next_states - self.states, trust, rng)
+        # The noise teaches it to draw states back to where real ones lie, such as the circle of a
+        # sine and a cosine. Off it, rollouts find shortcuts that do not exist.
+        noise = min(self.settings.input_noise, math.sqrt(self.error))
+        noisy = self.states + noise * rng.standard_normal(self.states.shape, np.float32)
+        self.dynamics.fit(noisy, self.codes, next_states - noisy, trust, rng)
         self.residuals = (next_states - self._next_states(self.states, self.codes)) * moved
         variance = float(next_states.var(axis=1).sum()) + 1e-20
         self.error = float(np.median(np.square(self.residuals).sum(axis=0))) / variance
