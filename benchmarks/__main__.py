@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-PARTS = ("steps", "speed", "endurance")
+PARTS = ("settling", "steps", "ablation", "speed", "endurance")
 
 
 def main() -> None:
@@ -13,7 +13,7 @@ def main() -> None:
     parser.add_argument(
         "--out", type=Path, default="runs/benchmarks", help="Finished runs are kept here."
     )
-    parser.add_argument("--jobs", type=int, help="Processes for `steps`; by default, all cores.")
+    parser.add_argument("--jobs", type=int, help="Processes; by default, all cores.")
     arguments = parser.parse_args()
     parts, folder, jobs = (
         [arguments.part] if arguments.part else PARTS,
@@ -23,16 +23,20 @@ def main() -> None:
 
     # One core for everyone. numpy and torch read these when they are imported.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    from benchmarks import endurance, levels, plot, search, speed, steps
+    os.environ.update(XLA_FLAGS="--xla_cpu_multi_thread_eigen=false")
+    from benchmarks import ablation, deep, endurance, plot, search, settling, speed, steps
 
     if "search" in parts:
         print(search.table(folder, jobs), end="\n\n")
+    if "settling" in parts:
+        print(settling.tables(folder, jobs), end="\n\n")
     if "steps" in parts:
-        comparisons = [steps.compare(task, folder, jobs) for task in levels.TASKS]
+        with_peers = dict.fromkeys(task for _, task in deep.SETTINGS)
+        comparisons = [steps.compare(task, folder, jobs) for task in with_peers]
         print(steps.steps_table(comparisons), end="\n\n")
-        with_peers = [each for each in comparisons if len(each.curves) > 1]
-        print(steps.targets_table(with_peers, folder, jobs), end="\n\n")
-        plot.draw(with_peers, folder / "steps.png")
+        plot.draw(comparisons, folder / "steps.png")
+    if "ablation" in parts:
+        print(ablation.table(folder, jobs), end="\n\n")
     if "speed" in parts:
         timed = [steps.compare(task, folder, jobs) for task in speed.TIMED_TASKS]
         print(speed.table(timed), end="\n\n")

@@ -1,4 +1,4 @@
-"""Stable-Baselines3 on the tasks of the comparison."""
+"""Stable-Baselines3 and SBX on the tasks of the comparison."""
 
 # ruff: noqa: C408  (the settings are keyword arguments, and read best as such)
 
@@ -46,11 +46,19 @@ SETTINGS: dict[tuple[str, str], dict[str, Any]] = {
 }  # fmt: skip
 
 # The Zoo has nothing for wall following. These won the search of `python -m benchmarks search`.
-for _arena in ("bevelled_room", "l_room"):
-    SETTINGS["SAC", _arena] = dict(steps=3000, learning_rate=1e-2, gamma=0.9)
-    SETTINGS["PPO", _arena] = dict(
-        steps=20_000, normalize=True, learning_rate=1e-2, gamma=0.9, n_steps=1024
-    )
+SETTINGS["SAC", "l_room"] = dict(steps=3000, learning_rate=1e-2, gamma=0.9)
+SETTINGS["PPO", "l_room"] = dict(
+    steps=20_000, normalize=True, learning_rate=1e-2, gamma=0.9, n_steps=1024
+)
+
+# DroQ (Hiraoka and others, 2022) is SBX's SAC with 20 updates a step, dropout and layer norm.
+_DROQ = dict(
+    gradient_steps=20, policy_delay=20, learning_rate=1e-3, gamma=0.98,
+    policy_kwargs=dict(dropout_rate=0.01, layer_norm=True, net_arch=[64, 64]),
+)  # fmt: skip
+for _task in ("Pendulum-v1", "MountainCarContinuous-v0", "InvertedPendulum-v5"):
+    SETTINGS["DroQ", _task] = dict(_DROQ, steps=4000)
+SETTINGS["DroQ", "l_room"] = dict(_DROQ, steps=2000, learning_rate=3e-3, gamma=0.9)
 
 
 def make_model(learner: str, task: str, seed: int, settings: dict[str, Any]) -> BaseAlgorithm:
@@ -62,6 +70,10 @@ def make_model(learner: str, task: str, seed: int, settings: dict[str, Any]) -> 
     )
     if settings.pop("normalize", False):
         env = VecNormalize(env)
+    if learner == "DroQ":
+        import sbx  # only here, as JAX takes seconds to start
+
+        return sbx.SAC("MlpPolicy", env, seed=seed, device="cpu", **settings)
     algorithm: type[BaseAlgorithm] = getattr(stable_baselines3, learner)
     return algorithm("MlpPolicy", env, seed=seed, device="cpu", **settings)
 

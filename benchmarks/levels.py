@@ -23,18 +23,29 @@ WALL_TEST = 3
 
 @dataclass(frozen=True)
 class Task:
-    """A learner is checked every `interval` steps until its mean return is `level`, or `limit`.
-
-    Wall following's level depends on the best learner, so there every run goes to its end.
-    """
+    """A learner is checked every `interval` steps. A peer stops at `level`, or at `limit`."""
 
     title: str
+    #: The parameters that make it one of the package's runs.
+    values: dict[str, Any]
     level: float
-    interval: int
-    limit: int
-    #: Our steps to the level, at most; it is lowered to half of the best peer's.
+    #: The steps at which our median is to be at the level, and for which our runs go on.
     target: int
-    arena: str = ""
+    length: int
+    interval: int = 500
+    limit: int = 0
+    #: What is averaged over the test episodes, if the task is not Gymnasium's, and how many.
+    measure: str = "reward"
+    episodes: int = WALL_TEST
+
+    @property
+    def arena(self) -> str:
+        """Where wall following runs; empty for any other task."""
+        return str(self.values.get("arena", ""))
+
+    @property
+    def is_gymnasium(self) -> bool:
+        return str(self.values["behaviour"]).startswith("gym:")
 
     @property
     def env(self) -> tuple[str, dict[str, str]]:
@@ -44,24 +55,43 @@ class Task:
         return self.title, {}
 
 
-def _wall_following(arena: str) -> Task:
-    return Task(f"Wall following, {arena}", math.inf, 100, 20_000, 20_000, arena)
+def _wall(arena: str, length: int) -> Task:
+    values = {"behaviour": "wall_following", "arena": arena, "prior": "none"}
+    return Task(f"Wall following, {arena}", values, 85, 1000, length, 100, 20_000)
+
+
+def _gym(name: str, level: float, target: int, length: int, interval: int, limit: int) -> Task:
+    return Task(name, {"behaviour": f"gym:{name}"}, level, target, length, interval, limit)
+
+
+def _own(name: str, level: float, target: int, length: int, measure: str, episodes: int) -> Task:
+    return Task(name, {"behaviour": name}, level, target, length, 500, 0, measure, episodes)
 
 
 TASKS = {
     task.arena or task.title: task
     for task in [
-        _wall_following("bevelled_room"),
-        _wall_following("l_room"),
-        Task("CartPole-v1", level=475, interval=500, limit=50_000, target=5000),
-        Task("MountainCar-v0", level=-110, interval=1500, limit=120_000, target=7500),
-        Task("Acrobot-v1", level=-100, interval=1000, limit=50_000, target=12_000),
-        Task("Pendulum-v1", level=-200, interval=250, limit=20_000, target=1500),
-        # Kept aside: nothing was tuned on these two.
-        Task("MountainCarContinuous-v0", level=90, interval=1000, limit=10_000, target=10_000),
-        Task("InvertedPendulum-v5", level=950, interval=1000, limit=10_000, target=10_000),
+        _wall("l_room", 20_000),
+        _gym("Pendulum-v1", -200, 750, 3000, 250, 20_000),
+        _gym("CartPole-v1", 475, 2000, 5000, 500, 50_000),
+        _gym("MountainCar-v0", -110, 4000, 7000, 500, 120_000),
+        _gym("MountainCarContinuous-v0", 90, 4000, 6000, 500, 4000),
+        _gym("Acrobot-v1", -100, 5000, 7000, 500, 50_000),
+        _own("obstacle_avoidance", 60, 3000, 5000, "reward", 3),
+        _own("goal_seeking", 0.95, 4000, 6000, "success", 40),
+        _own("optimum_path", 1, 4000, 6000, "success", 2),
+        _own("mountain_car", -55, 6000, 8000, "reward", 200),
+        _own("cart_centering", -60, 8000, 10_000, "reward", 2),
+        _own("inverted_pendulum", 1, 10_000, 12_000, "success", 2),
+        # Kept aside: nothing was tuned on these.
+        _wall("bevelled_room", 5000),
+        _wall("hall", 5000),
+        _wall("furnished_room", 5000),
+        _gym("InvertedPendulum-v5", 950, 2000, 4000, 500, 4000),
     ]
 }
+#: In its test, the pendulum must be held for as long as in the RL-HNFP paper.
+TEST_VALUES = {"inverted_pendulum": {"task.episode_steps": 50_000}}
 
 
 def episode_returns(task: Task, policy: Policy, episodes: range) -> list[float]:

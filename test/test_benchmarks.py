@@ -4,8 +4,7 @@ import pytest
 pytest.importorskip("gymnasium")
 
 from benchmarks import ours
-from benchmarks.levels import TASKS, Curve, episode_returns
-from dfql_ros.training.run import evaluate
+from benchmarks.levels import TASKS, Curve, score
 
 
 def pump(observations):
@@ -21,8 +20,8 @@ def test_a_policy_short_of_the_level_has_not_reached_it():
     assert [curve.due(steps) for steps in (2999, 3000)] == [False, True]
 
 
-def test_our_rules_score_in_the_peers_environment_as_in_dfql_eval():
+def test_our_rules_score_in_the_peers_environment_as_in_our_own():
     run = ours.start("dfql", "l_room", 100, preset="paper").advance(300)
-    (score,) = episode_returns(TASKS["l_room"], ours.frozen_policy(run), range(1))
-    test = evaluate(run.controller(), {"seed": 10_000}, episodes=1)
-    assert np.isclose(score, test.log.finished[0]["reward"])
+    rules = run.controller().rule_base
+    theirs = score(TASKS["l_room"], lambda observations: rules.predict(observations) / 30)
+    assert np.isclose(theirs, ours.test(TASKS["l_room"], run.controller())["score"])
