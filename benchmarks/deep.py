@@ -58,7 +58,7 @@ _DROQ = dict(
 )  # fmt: skip
 for _task in ("Pendulum-v1", "MountainCarContinuous-v0", "InvertedPendulum-v5"):
     SETTINGS["DroQ", _task] = dict(_DROQ, steps=4000)
-SETTINGS["DroQ", "l_room"] = dict(_DROQ, steps=2000, learning_rate=3e-3, gamma=0.9)
+SETTINGS["DroQ", "l_room"] = dict(_DROQ, steps=2000, learning_rate=1e-2, gamma=0.9)
 
 
 def make_model(learner: str, task: str, seed: int, settings: dict[str, Any]) -> BaseAlgorithm:

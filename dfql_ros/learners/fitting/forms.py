@@ -131,7 +131,10 @@ class Tree(Form):
 
 
 class OwnRules(RuleList):
-    """A user's rules: their words stay, and their numbers move. To drop one costs as to add one."""
+    """A user's rules, ordered or not: their words stay, and their numbers move.
+
+    To drop one costs as much as to add one, and none is dropped to make way for another.
+    """
 
     decisive = False
 
@@ -174,7 +177,8 @@ class OwnRules(RuleList):
             (each.input, each.centre, self._sets[each.input, each.name].centre) for each in named
         ]
         return (
-            super().allows(added)
+            not (added and self._rules - Counter(map(_words, rules)))
+            and super().allows(added)
             and Form.allows(self, rules)
             and all(abs(now - was) <= self._leeway[input_] for input_, now, was in places)
             and not any(

@@ -51,6 +51,7 @@ class Population:
         self._output_range = spaces.output_range.astype(np.float32)
         self._index_conditions(conditions, [len(candidate) for candidate in candidates])
         if spaces.discrete:
+            self._idle = spaces.nearest_action(np.clip(0.0, *spaces.output_range))
             own = self._actions[..., 0].T[:, np.newaxis]
             self._ballots = (own == spaces.actions[:, np.newaxis]).all(axis=3).astype(np.float32)
 
@@ -61,6 +62,7 @@ class Population:
         self.shares = self._shares(blocks)
         if self.spaces.discrete:
             tally = self._ballots @ self.shares.transpose(1, 0, 2)
+            tally[:, self._idle] += 1e-20  # where no rule fires
             winners: Batch = self.spaces.actions.T.take(tally.argmax(axis=1).ravel(), axis=1)
             return winners.astype(np.float32)
         low, high = self._output_range[:, :, np.newaxis, np.newaxis]

@@ -15,7 +15,7 @@ PRIOR = (2.0, 1.5, 3.0)
 
 
 class Dynamics(Stateful):
-    """A ridge regression of the state's change on random Fourier features and distances."""
+    """A ridge regression of the state's change and the reward on Fourier and distance features."""
 
     persistent = {"matrix": "matrix", "weights": "weights"}
 
@@ -25,14 +25,18 @@ class Dynamics(Stateful):
         self.matrix: Batch = np.zeros((0, 0), np.float32)
         self.weights: Batch = np.zeros((0, 0), np.float32)
 
-    def __call__(self, states: Batch, codes: Batch) -> Batch:
-        next_states: Batch = states + self.weights @ self._features(states, codes)
-        return next_states
+    def __call__(self, states: Batch, codes: Batch) -> tuple[Batch, Batch]:
+        """Return the next states, and the rewards as far as a state and an action tell them."""
+        outputs = self.weights @ self._features(states, codes)
+        return states + outputs[:-1], outputs[-1]
 
     def fit(
-        self, states: Batch, codes: Batch, changes: Batch, trust: Batch, rng: np.random.Generator
+        self, states: Batch, codes: Batch, targets: Batch, trust: Batch, rng: np.random.Generator
     ) -> None:
-        """With new features each fit errs in new ways, so no rules can settle on its errors."""
+        """`targets` are the changes over the rewards.
+
+        With new features each fit errs in new ways, so no rules can settle on its errors.
+        """
         waves, inputs = self.waves, len(states)
         spreads = [STATE_FREQUENCY / math.sqrt(inputs)] * inputs + [ACTION_FREQUENCY] * len(codes)
         frequencies = rng.normal(size=(waves, len(spreads))) * spreads
@@ -43,7 +47,7 @@ class Dynamics(Stateful):
         sizes = np.divide(PRIOR, np.sqrt([waves or 1, self.landmarks, 1])).astype(np.float32)
         sizes = sizes.repeat([waves, self.landmarks, len(spreads) + 1])
         features = self._features(states, codes) * sizes[:, np.newaxis]
-        self.weights = ridge(features * trust, changes * trust) * sizes
+        self.weights = ridge(features * trust, targets * trust) * sizes
 
     def _features(self, states: Batch, codes: Batch) -> Batch:
         points, waves, count = lifted(states, codes), self.waves, len(self.matrix)

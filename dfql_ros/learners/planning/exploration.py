@@ -9,7 +9,7 @@ from dfql_ros.snapshots import Stateful
 from dfql_ros.spaces import Floats
 
 #: The chance that the actor chooses a step: at first, at least, and the age at which it is halved.
-FIRST_CHANCE, LEAST_CHANCE, HALVING_AGE = 0.3, 0.1, 400
+FIRST_CHANCE, LEAST_CHANCE, HALVING_AGE = 0.2, 0.1, 400
 #: While seeking, the chance of starting to hold a random action, and the longest hold.
 HOLD_CHANCE, LONGEST_HOLD = 0.02, 30
 #: Untried actions cause failures, so they wait until the rules have had this many steps.

@@ -10,13 +10,13 @@ ASTRAY = 5
 
 
 class Guide(Stateful):
-    """Advice shows the way once. Later it finishes an episode that has gone astray, or is slower."""
+    """Advice shows the way once. Later it finishes an episode that goes astray, or is slower."""
 
     persistent = {"driving": "driving", "steps": "steps", "failures": "failures", "par": "par"}
 
     def __init__(self) -> None:
         self.driving = False
-        #: The steps and failures of this episode, and the steps of the first in which advice arrived.
+        #: This episode's steps and failures, and the steps in which advice first arrived.
         self.steps = self.failures = self.par = 0
 
     def drives(self, result: StepResult, steps_so_far: int) -> bool:

@@ -106,13 +106,16 @@ class Planner(Learner):
         self.buffer.add(
             self.observation, self.action, result, self.exploring and self.probation.explores
         )
-        low, high = self.model.outcomes.reward_range
+        outcomes = self.model.outcomes
+        low, high = outcomes.reward_range
         reward = result.reward if low <= result.reward <= high else self.buffer.tamed(result)
         self.trial += (
             reward,
             1,
             result.terminated,
             result.failed,
+            result.terminated
+            and not outcomes.is_arrival(reward, result.failed, self.model.discount),
             bool(result.success),
             self.compromised,
         )

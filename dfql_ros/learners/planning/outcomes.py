@@ -24,6 +24,8 @@ Fit = Callable[[Batch, Batch], Batch]
 FAILURE, DEFEAT, ARRIVAL = range(3)
 #: A reward may have a kink at about so many places over all the inputs, and over the outputs.
 STATE_KNOTS, ACTION_KNOTS = 36, 24
+#: The dynamics' reward is used if its squared error is this many times smaller.
+FAR_BETTER = 4
 #: An arrival is expected only as near to a real one as this share of the real states are.
 NEAR_ARRIVALS = 0.15
 #: After a failure, steps are taken to cost this many times what they usually do.
@@ -54,6 +56,8 @@ class Outcomes(Stateful):
         "mean_reward": "mean_reward",
         "event_rewards": "event_rewards",
         "seen": "seen",
+        "uses_direct": "uses_direct",
+        "always_ends": "always_ends",
         "arrivals": "arrivals",
         "arrival_reach": "arrival_reach",
     }
@@ -69,22 +73,33 @@ class Outcomes(Stateful):
         self.reward_range, self.mean_reward = (0.0, 0.0), 0.0
         self.event_rewards: Batch = np.zeros(3, np.float32)
         self.seen: Batch = np.zeros(3, bool)
+        #: Whether the reward is the dynamics', and whether every episode is a single step.
+        self.uses_direct = self.always_ends = False
         #: So many of the first landmarks are real arrivals.
         self.arrivals, self.arrival_reach = 0, 0.0
 
-    def __call__(self, next_states: Batch, codes: Batch, discount: float) -> tuple[Batch, Batch]:
-        """Return the expected rewards, and the chances that no event stops the run."""
+    def __call__(
+        self, next_states: Batch, codes: Batch, direct: Batch, discount: float
+    ) -> tuple[Batch, Batch]:
+        """Return the expected rewards, and the chances that no event stops the run.
+
+        `direct` are the rewards that the dynamics predict from the state and the action.
+        """
         features = self._features(next_states, codes)
         outputs = self.weights @ features
-        rewards = clip(outputs[0], *self.reward_range)
+        rewards = clip(direct if self.uses_direct else outputs[0], *self.reward_range)
         if not self.seen.any():
-            return rewards, np.ones_like(rewards)
+            return rewards, np.full_like(rewards, not self.always_ends)
         chances = sigmoid(outputs[1:])
         if self.arrivals:  # or the planner finds goals wherever no real step says otherwise
             chances[ARRIVAL] *= features[: self.arrivals].min(axis=0) < self.arrival_reach
         continues = (1 - chances).prod(axis=0)
         values = self.event_values(discount) @ chances / (chances.sum(axis=0) + 1e-20)
         return continues * rewards + (1 - continues) * values, continues
+
+    def is_arrival(self, reward: Any, failed: Any, discount: float) -> Any:
+        """Whether an episode's end with that reward is better than going on."""
+        return np.logical_not(failed) & (reward * (1 - discount) > self.mean_reward)
 
     def event_values(self, discount: float) -> Batch:
         """A failure forfeits what was to be gained, but is no way out of what was to be paid."""
@@ -96,19 +111,18 @@ class Outcomes(Stateful):
         self,
         next_states: Batch,
         codes: Batch,
+        direct: Batch,
         steps: Transitions,
         discount: float,
         rng: np.random.Generator,
     ) -> None:
-        ordinary = ~(steps.failed | steps.terminated)
-        rewards = steps.rewards[ordinary] if ordinary.any() else np.zeros(1, np.float32)
+        ordinary, rewards = steps.ordinary, steps.rewards[steps.ordinary]
+        self.always_ends = bool(steps.terminated.all())
         self.reward_range = float(rewards.min()), float(rewards.max())
         self.mean_reward = float(rewards.mean())
-        arrived = (
-            steps.terminated & ~steps.failed & (steps.rewards * (1 - discount) > self.mean_reward)
-        )
+        arrived = steps.terminated & self.is_arrival(steps.rewards, steps.failed, discount)
         events = [steps.failed & ~steps.terminated, steps.terminated & ~arrived, arrived]
-        self.seen = np.any(events, axis=1)
+        self.seen = np.any(np.array(events) & ~ordinary, axis=1)
         usual = [np.median(steps.rewards[each]) if each.any() else 0 for each in events]
         self.event_rewards = np.array(usual, np.float32)
 
@@ -131,11 +145,12 @@ class Outcomes(Stateful):
             ).ravel()
             return sizes
 
-        if ordinary.any():
-            fits = [fitted(ridge, prior, ordinary, rewards[np.newaxis]) for prior in REWARD_PRIORS]
-            self.weights[0] = min(
-                fits, key=lambda fit: np.square((fit @ features)[ordinary] - rewards).sum()
-            )
+        fits = [fitted(ridge, prior, ordinary, rewards[np.newaxis]) for prior in REWARD_PRIORS]
+        guesses = np.array([*(fit @ features for fit in fits), direct])
+        *errors, direct_error = np.square(guesses[:, ordinary] - rewards).sum(axis=1)
+        self.weights[0] = fits[np.argmin(errors)]
+        # These know nothing of the state before, but place kinks better, so they get the doubt.
+        self.uses_direct = bool(direct_error < min(errors) / FAR_BETTER)
         for kind in np.flatnonzero(self.seen):
             prior = FAILURE_PRIOR if kind == FAILURE else END_PRIOR
             self.weights[1 + kind] = fitted(logistic, prior, slice(None), events[kind])

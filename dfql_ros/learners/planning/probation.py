@@ -8,7 +8,7 @@ from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.learners.fitting.rules import rules_of
 from dfql_ros.learners.planning import trials
 from dfql_ros.learners.planning.settings import PlannerSettings
-from dfql_ros.learners.planning.trials import ARRIVALS, COMPROMISES, FAILURES, STEPS, score
+from dfql_ros.learners.planning.trials import ARRIVALS, COMPROMISES, DEFEATS, FAILURES, STEPS, score
 from dfql_ros.snapshots import Stateful
 from dfql_ros.spaces import Floats
 
@@ -115,7 +115,7 @@ class Probation(Stateful):
         unproven = len(self.record) < LEAST_TRIALS or (self.given and self.given_score is None)
         if self.warmup or self.challenger or unproven:
             return
-        if self.former and score(self.record) < self.former_score:
+        if self._former_was_better():
             self.challenger, self.former = self.former, None
         elif self.rest <= 0 and rules_of(leader) != rules_of(self.controller):
             self.challenger = leader
@@ -158,8 +158,8 @@ class Probation(Stateful):
         if self.given:
             if self.given_score is None and steps[-1] >= self.settings.probation_steps:
                 self.given_score = score(self.record)
-        elif self.former is None and self._is_poor(self.record, ideal):
-            self.warmup, self.record = 1, trials.no_trials()
+        elif self._is_poor(self.record, ideal) and not self._former_was_better():
+            self.warmup, self.record, self.former = 1, trials.no_trials(), None
         if len(self.record) >= 8:
             lead, error = trials.compare(self.record[-3:], self.record[:-3])
             if lead < -CHANGE * error:
@@ -174,12 +174,15 @@ class Probation(Stateful):
             return True
         if self.age >= self.settings.warmup_steps or arrivals > 0.5:
             return False
-        failing = trials.rate(record, FAILURES) >= MANY_FAILURES
+        failing = trials.rate(record, FAILURES) >= MANY_FAILURES or record[:, DEFEATS].mean() >= 0.5
         return (
             failing
             or self._misleads(record)
             or self._shortfall(record, ideal) > 1 - LITTLE_PROGRESS
         )
+
+    def _former_was_better(self) -> bool:
+        return bool(self.former) and score(self.record) < self.former_score
 
     def _misleads(self, record: Floats) -> bool:
         return trials.rate(record, COMPROMISES) > MANY_COMPROMISES

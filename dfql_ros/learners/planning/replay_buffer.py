@@ -27,6 +27,12 @@ class Transitions(NamedTuple):
     failed: Batch
     terminated: Batch
 
+    @property
+    def ordinary(self) -> Batch:
+        """The steps with no failure and no end; or all, if every one has either."""
+        ordinary: Batch = ~(self.failed | self.terminated)
+        return ordinary if ordinary.any() else ~ordinary
+
 
 class ReplayBuffer(Stateful):
     """A row of `table` is a transition, then whether it explored, and its step's number."""

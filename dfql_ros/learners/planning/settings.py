@@ -45,7 +45,7 @@ class PlannerSettings(NoSettings):
     rollouts: int = _count(192, "Short rollouts that the critic is fitted to in a round.", 8)
     rollout_steps: int = _count(8, "Their length.", 1, 1000)
     trace_decay: float = _live(0.9, "Decay of the critic's traces (lambda).", 0, 1)
-    failure_share: float = _live(0.15, "Share of rollouts that start before a real failure.", 0, 1)
+    failure_share: float = _live(0.25, "Share of rollouts that start before a real failure.", 0, 1)
     edits: int = _count(20, "Edits of the rules that a round tries.", 1, 1000)
     candidates: int = _count(12, "Sets of rules in a race in the model.", 2, 1000)
     race_steps: int = _count(300, "Length of a race, at most; 0 is no race.", 0)

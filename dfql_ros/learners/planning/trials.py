@@ -8,7 +8,7 @@ import numpy as np
 from dfql_ros.spaces import Floats
 
 #: The columns of a record, which has a row for each trial.
-REWARD, STEPS, ENDS, FAILURES, ARRIVALS, COMPROMISES = COLUMNS = range(6)
+REWARD, STEPS, ENDS, FAILURES, DEFEATS, ARRIVALS, COMPROMISES = COLUMNS = range(7)
 #: A score is the reward to be expected of a run that lasts about this long, unless it ends first.
 HORIZON = 200
 

@@ -73,16 +73,17 @@ class WorldModel(Stateful):
         outcomes, discount = self.outcomes, self.discount
         if self.seeking:
             return -1 / (1 - discount), 0.0
-        values = [reward / (1 - discount) for reward in outcomes.reward_range]
+        horizon = 1 if outcomes.always_ends else 1 / (1 - discount)
+        values = [reward * horizon for reward in outcomes.reward_range]
         values += outcomes.event_values(discount)[outcomes.seen].tolist()
         return min(values), max(values)
 
     def step(self, states: Batch, codes: Batch) -> Prediction:
-        next_states = self._next_states(states, codes)
+        next_states, direct = self._predict(states, codes)
         if self.seeking:
             rewards = self.novelty[self.scale.buckets(next_states)]
             return Prediction(next_states, rewards, np.ones_like(rewards))
-        return Prediction(next_states, *self.outcomes(next_states, codes, self.discount))
+        return Prediction(next_states, *self.outcomes(next_states, codes, direct, self.discount))
 
     def draw(self, count: int, rng: np.random.Generator) -> Batch:
         """Draw columns of `states`, with more of the rare ones and of those before failures."""
@@ -106,9 +107,10 @@ class WorldModel(Stateful):
         # sine and a cosine. Off it, rollouts find shortcuts that do not exist.
         noise = min(self.settings.input_noise, math.sqrt(self.error))
         noisy = self.states + noise * rng.standard_normal(self.states.shape, np.float32)
-        self.dynamics.fit(noisy, self.codes, next_states - noisy, trust, rng)
-        self.residuals = (next_states - self._next_states(self.states, self.codes)) * moved
-        variance = float(next_states.var(axis=1).sum()) + 1e-20
+        rewards = np.where(steps.ordinary, steps.rewards, steps.rewards[steps.ordinary].mean())
+        self.dynamics.fit(noisy, self.codes, np.vstack([next_states - noisy, rewards]), trust, rng)
+        self.residuals = (next_states - self._predict(self.states, self.codes)[0]) * moved
+        variance = float(np.hstack([self.states, next_states]).var(axis=1).sum()) + 1e-20
         self.error = float(np.median(np.square(self.residuals).sum(axis=0))) / variance
         self.failures = np.flatnonzero(steps.failed)
 
@@ -119,17 +121,20 @@ class WorldModel(Stateful):
             self.novelty = (1 / np.sqrt(1 + visits) - 1).astype(np.float32)
         else:
             self.novelty = self.novelty[:0]
-            predicted = self._next_states(self.scale(steps.observations), codes)
-            self.outcomes.fit(predicted, codes, steps, self.discount, rng)
+            next_states, direct = self._predict(self.scale(steps.observations), codes)
+            self.outcomes.fit(next_states, codes, direct, steps, self.discount, rng)
 
-    def _next_states(self, states: Batch, codes: Batch) -> Batch:
-        return clip(self.dynamics(states, codes), *self.scale.limits)
+    def _predict(self, states: Batch, codes: Batch) -> tuple[Batch, Batch]:
+        next_states, rewards = self.dynamics(states, codes)
+        return clip(next_states, *self.scale.limits), rewards
 
     def _trust(self, steps: Transitions) -> Batch:
         """Weigh steps by the last fit's errors, so that bumps and wraps do not bend the next."""
         if not self.states.size:
             return np.ones_like(steps.rewards)
-        predicted = self.dynamics(self.scale(steps.observations), self.scale.codes(steps.actions))
+        predicted, _ = self.dynamics(
+            self.scale(steps.observations), self.scale.codes(steps.actions)
+        )
         errors = np.square(self.scale(steps.next_observations) - predicted)
         errors = (errors / (errors.mean(axis=1, keepdims=True) + 1e-20)).mean(axis=0)
         usual = max(float(np.median(errors)), LEAST_MEDIAN)
