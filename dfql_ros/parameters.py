@@ -75,9 +75,10 @@ class NoSettings:
     """The settings of something that has none."""
 
 
-def parameters_of(settings: Any) -> dict[str, Parameter]:
-    """Return the parameters of a settings class or object, by name."""
-    return {field.name: field.metadata["parameter"] for field in dataclasses.fields(settings)}
+def parameters_of(*settings: Any) -> dict[str, Parameter]:
+    """Return the parameters of settings classes or objects, by name."""
+    fields = (field for each in settings for field in dataclasses.fields(each))
+    return {field.name: field.metadata["parameter"] for field in fields}
 
 
 def settings_class(owner: type) -> type:

@@ -30,7 +30,6 @@ def run(arguments: argparse.Namespace) -> None:
         closing(Model.from_config(config)) as model,
         suppress(KeyboardInterrupt),
     ):
-        model.learn(
-            steps, episodes=episodes, progress_bar=True
-        )  # with learning off, it only drives
+        # With learning off, this only drives.
+        model.learn(steps, episodes=episodes, progress_bar=True)
     running.print_report(model.run.report(), arguments.json)

@@ -42,9 +42,8 @@ def run(arguments: argparse.Namespace) -> None:
 def _write_sketch(arguments: argparse.Namespace) -> None:
     # Imported here, so that the other formats do not wait for the robots and the tasks.
     from dfql_ros.firmware.sketch import check_task, write_sketch
-    from dfql_ros.tasks import Behaviour
-    from dfql_ros.training.config import resolve_env
-    from dfql_ros.training.make import make_task
+    from dfql_ros.training.config import resolve_env, robot_of
+    from dfql_ros.training.make import make_behaviour
 
     if not arguments.out:
         raise InputError("a sketch has several files, so it needs --out FOLDER")
@@ -52,7 +51,7 @@ def _write_sketch(arguments: argparse.Namespace) -> None:
         arguments.p = [*arguments.p, f"robot:={arguments.robot}"]
     saved, values = read_file(arguments, needs_rules=True), task_values(arguments)
     check_task(task := values.get("behaviour", saved.task))
-    behaviour = make_task(config := resolve_env(values, saved))
-    assert isinstance(behaviour, Behaviour) and config.robot
-    main = write_sketch(arguments.out, saved.rule_base, task, behaviour, config.robot.safety)
+    config = resolve_env(values, saved)
+    behaviour, safety = make_behaviour(config), robot_of(config).safety
+    main = write_sketch(arguments.out, saved.rule_base, task, behaviour, safety)
     print(f"wrote the sketch; read_sensors and drive_wheels are yours to fill in, in {main}")

@@ -8,7 +8,7 @@ from typing import Any
 from dfql_ros.api import MAX_STEPS
 from dfql_ros.cli.options import add_assignments, assignments, count
 from dfql_ros.episodes import failure_rate
-from dfql_ros.nodes.settings import NODE_SETTINGS, node_parameter_names
+from dfql_ros.nodes.settings import NODE_PARAMETER_NAMES, NODE_SETTINGS
 from dfql_ros.parameters import parameters_of, read_parameter_file
 from dfql_ros.tables import aligned
 from dfql_ros.training.config import Setup
@@ -38,7 +38,7 @@ def given_values(arguments: argparse.Namespace, *own: str) -> dict[str, Any]:
     What that file has for the nodes alone is left out, but for the command's `own` names.
     """
     values = read_parameter_file(arguments.params, NODE_SETTINGS) if arguments.params else {}
-    for name in set(node_parameter_names()).difference(own):
+    for name in set(NODE_PARAMETER_NAMES).difference(own):
         values.pop(name, None)
     options = {name: getattr(arguments, name, None) for name in parameters_of(Setup)}
     return values | assignments(arguments.p) | {k: v for k, v in options.items() if v is not None}

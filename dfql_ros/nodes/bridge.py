@@ -12,7 +12,7 @@ from std_srvs.srv import SetBool, Trigger
 from dfql_ros.errors import InputError
 from dfql_ros.kernels import compiling
 from dfql_ros.nodes.base import ERROR, OK, WARN, Node
-from dfql_ros.nodes.configs import bridge_config, robot_of
+from dfql_ros.nodes.configs import bridge_config
 from dfql_ros.nodes.messages import Velocities, numbers_message
 from dfql_ros.nodes.protocol import Answer, Mode, Report, decode_answer, encode_report
 from dfql_ros.nodes.restart_state import RestartState, node_file, restart_state
@@ -22,7 +22,7 @@ from dfql_ros.nodes.telemetry import Telemetry
 from dfql_ros.robots.driver import STOP, Command, Driver, Fault, Frame
 from dfql_ros.robots.safety import SafetyFilter
 from dfql_ros.robots.simulator import Flaws, Simulator
-from dfql_ros.training.config import SAFETY_PREFIX, SIM_PREFIX
+from dfql_ros.training.config import SAFETY_PREFIX, SIM_PREFIX, robot_of
 from dfql_ros.training.pacer import Pacer
 
 #: In lockstep, an unanswered frame is sent again after so long, s.

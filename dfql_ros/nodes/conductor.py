@@ -1,6 +1,8 @@
 """The control step on frames that may be late, repeated or missing. It needs no ROS."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from dfql_ros.errors import InputError
 from dfql_ros.nodes.protocol import Answer, Mode, Report
@@ -19,21 +21,24 @@ RIVAL_TIME = 1.0
 class Conductor:
     """Answers each report; `update` follows once the answer has been sent.
 
-    A `restarted` learner does not know where the robot is.
+    It is `finished` after `steps` more steps, unless that is 0. After a restart, `kept` is what
+    the last conductor's `to_keep` gave.
     """
 
-    def __init__(self, pilot: Pilot, agent: Agent, restarted: bool = False) -> None:
-        self.pilot, self.agent = pilot, agent
+    def __init__(self, pilot: Pilot, agent: Agent, steps: int, kept: Mapping[str, Any]) -> None:
+        self.pilot, self.agent = pilot, _between_episodes(agent)
         self.behaviour, self.episode = pilot.behaviour, pilot.episode
-        self.last_step = math.inf
-        self.enabled = True
+        # With learning on, the steps since the last save are made again; off, it counts from 0.
+        last_step = agent.log.steps + (steps or math.inf)
+        self._last_step = kept.get("last_step" if agent.learning else "steps_left", last_step)
+        self.enabled: bool = kept.get("enabled", True)
         self.report: Report | None = None
         self.arrival = -math.inf
         self.rival_until = -math.inf
         #: Of the latest frame.
         self.result: StepResult | None = None
         self.action: Floats | None = None
-        self._restarted = restarted
+        self._restarted = bool(kept)
         self._bridges: set[int] = set()
         self._answer = Answer(-1)
         self._zeros = 0
@@ -41,10 +46,22 @@ class Conductor:
         self._start: Pose | None = None
         if not self.behaviour.episodic:  # it begins wherever the robot is
             pilot.begin(self.behaviour.arena.start)
+        self.episode.wait_for_help(kept.get("needs_help", ""))
+        if "goal" in kept:
+            self.behaviour.goal = complex(*kept["goal"])
+
+    def to_keep(self) -> dict[str, Any]:
+        """Return what a restart must not forget, and the rule file does not hold."""
+        kept: dict[str, Any] = {"enabled": self.enabled, "needs_help": self.episode.needs_help}
+        kept["last_step"] = self._last_step
+        if not self.agent.learning:
+            kept["steps_left"] = self._last_step - self.agent.log.steps
+        goal = self.behaviour.goal
+        return kept if goal is None else kept | {"goal": [goal.real, goal.imag]}
 
     @property
     def finished(self) -> bool:
-        return self.agent.log.steps >= self.last_step
+        return bool(self.agent.log.steps >= self._last_step)
 
     def is_fresh(self, report: Report) -> bool:
         last, frame = self.report, report.frame
@@ -89,6 +106,12 @@ class Conductor:
         self.interrupt()
         if self.episode.needs_help == EPISODE_OVER:
             self.pilot.begin(self.pilot.senses.pose)
+
+    def hand_over(self, agent: Agent) -> None:
+        """Let another agent make the steps that are left."""
+        self._last_step += agent.log.steps - self.agent.log.steps
+        self.agent = _between_episodes(agent)
+        self.interrupt()
 
     def interrupt(self) -> None:
         """Take the move under way for not the learner's own."""
@@ -145,3 +168,10 @@ class Conductor:
         assert self.result is not None
         self.action, self._acted = self.agent.act(self.result), True
         return Answer(frame.number, self.pilot.command(self.action))
+
+
+def _between_episodes(agent: Agent) -> Agent:
+    """The robot is no longer where a resumed agent left it."""
+    if agent.log.steps:
+        agent.end_episode()
+    return agent

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dfql_ros.errors import InputError
 from dfql_ros.files import user_path
 from dfql_ros.learners import LEARNERS, PRESETS, learner_class
-from dfql_ros.nodes.settings import SharedSettings, node_parameter_names
+from dfql_ros.nodes.settings import NODE_PARAMETER_NAMES, SharedSettings
 from dfql_ros.parameters import build, parameters_of, settings_class
-from dfql_ros.tasks import BEHAVIOURS
-from dfql_ros.training.config import EnvConfig, RobotConfig, resolve_env
+from dfql_ros.training.config import EnvConfig, resolve_env
 from dfql_ros.training.loading import load_rules
 from dfql_ros.training.rule_file import RuleFile
 
@@ -20,17 +18,8 @@ def bridge_config(given: Mapping[str, Any]) -> EnvConfig:
     rules = build(SharedSettings, given).rules
     config = resolve_env(given, load_if_there(user_path(rules), given) if rules else None)
     # One parameter file may serve every node.
-    config.check_names(given, [*node_parameter_names(), *learner_parameter_names()])
+    config.check_names(given, [*NODE_PARAMETER_NAMES, *learner_parameter_names()])
     return config
-
-
-def robot_of(config: EnvConfig) -> RobotConfig:
-    if config.robot is None:
-        raise InputError(
-            f"{config.setup.behaviour} has no robot: learn it with `dfql train`; "
-            f"the behaviours are {', '.join(BEHAVIOURS)}"
-        )
-    return config.robot
 
 
 def load_if_there(path: Path, given: Mapping[str, Any]) -> RuleFile | None:
@@ -39,4 +28,4 @@ def load_if_there(path: Path, given: Mapping[str, Any]) -> RuleFile | None:
 
 def learner_parameter_names() -> list[str]:
     kinds = {learner_class(learner, preset) for learner in LEARNERS for preset in PRESETS}
-    return sorted(name for kind in kinds for name in parameters_of(settings_class(kind)))
+    return sorted(parameters_of(*map(settings_class, kinds)))

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 from dfql_ros.errors import InputError, check_name
 from dfql_ros.files import config_folder
-from dfql_ros.nodes.configs import bridge_config, robot_of
+from dfql_ros.inspection.settings import InspectorSettings
+from dfql_ros.nodes.configs import bridge_config
 from dfql_ros.nodes.restart_state import (
     REFUSED,
     RUN_FOLDER,
@@ -22,11 +23,10 @@ from dfql_ros.nodes.restart_state import (
     RestartState,
     restart_state,
 )
-from dfql_ros.nodes.settings import NODE_SETTINGS, ROS_PARAMETERS, GraphSettings
+from dfql_ros.nodes.settings import NODE_PARAMETERS, NODE_SETTINGS, ROS_PARAMETERS, GraphSettings
 from dfql_ros.nodes.store import Store
 from dfql_ros.parameters import Parameter, build, parameters_of, read_parameter_file, values_of
-from dfql_ros.training.config import Setup
-from dfql_ros.training.make import make_agent, make_task
+from dfql_ros.training.config import Setup, robot_of
 
 #: A node that crashes so many times within so many seconds is not restarted.
 CRASHES, CRASH_WINDOW = 5, 60.0
@@ -40,12 +40,7 @@ class GraphNode(NamedTuple):
 
 def arguments() -> dict[str, Parameter]:
     """Return the graph's arguments. A learner's or a task's parameters may be given too."""
-    classes = [Setup, *(settings for node in NODE_SETTINGS.values() for settings in node)]
-    return {
-        name: parameter
-        for settings in (*classes, GraphSettings)
-        for name, parameter in parameters_of(settings).items()
-    }
+    return parameters_of(Setup) | NODE_PARAMETERS | parameters_of(GraphSettings)
 
 
 class Graph:
@@ -62,12 +57,13 @@ class Graph:
         for name in (*parameters_of(GraphSettings), *ROS_PARAMETERS):
             values.pop(name, None)
         names = [check_name("node", n.strip(), NODE_SETTINGS) for n in own.nodes.split(",")]
-        for settings in (s for node in NODE_SETTINGS.values() for s in node):
-            build(settings, values)
+        for kinds in NODE_SETTINGS.values():
+            for kind in kinds:
+                build(kind, values)
         if "learner" in names:
             store = Store(values, self.namespace, RestartState(None))
-            config = store.resolve(values)
-            self.first_line = store.describe(config, make_agent(config, make_task(config).spaces))
+            config, _, agent = store.load(values)
+            self.first_line = store.describe(config, agent)
             if config.saved:
                 values["rules"] = str(store.rules)  # from which the bridge takes its robot too
         else:
@@ -113,9 +109,7 @@ class Graph:
 
     def _write_parameters(self, node: str, values: dict[str, Any], use_sim_time: bool) -> str:
         if node == "inspector":
-            values = {
-                n: v for s in NODE_SETTINGS[node] for n, v in values_of(build(s, values)).items()
-            }
+            values = values_of(build(InspectorSettings, values))
         # Values stay text for the nodes to convert: ROS has its own idea of `010` and `no`.
         document = {"/**": {"ros__parameters": values | {"use_sim_time": use_sim_time}}}
         path = Path(self._folder.name, f"{node}.yaml")

@@ -51,9 +51,6 @@ NODE_SETTINGS: dict[str, tuple[type, ...]] = {
     "learner": (SharedSettings, LearnerSettings, SaveSettings),
     "inspector": (InspectorSettings,),
 }
-
-
-def node_parameter_names() -> list[str]:
-    """Return the names that a parameter file may hold beside those of a run."""
-    classes = [settings for node in NODE_SETTINGS.values() for settings in node]
-    return [*(name for settings in classes for name in parameters_of(settings)), *ROS_PARAMETERS]
+NODE_PARAMETERS = parameters_of(*(kind for kinds in NODE_SETTINGS.values() for kind in kinds))
+#: What a parameter file may hold beside the parameters of a run.
+NODE_PARAMETER_NAMES = (*NODE_PARAMETERS, *ROS_PARAMETERS)

@@ -8,13 +8,15 @@ from typing import Any
 
 from dfql_ros.errors import InputError
 from dfql_ros.files import user_path
-from dfql_ros.nodes.configs import load_if_there, robot_of
+from dfql_ros.nodes.configs import load_if_there
 from dfql_ros.nodes.restart_state import RestartState, home
-from dfql_ros.nodes.settings import LearnerSettings, SharedSettings, node_parameter_names
+from dfql_ros.nodes.settings import NODE_PARAMETER_NAMES, LearnerSettings, SharedSettings
 from dfql_ros.parameters import build
+from dfql_ros.tasks import Behaviour
 from dfql_ros.training.agent import Agent
 from dfql_ros.training.checkpoints import describe_start
 from dfql_ros.training.config import RunConfig, Setup, resolve
+from dfql_ros.training.make import make_agent, make_behaviour
 from dfql_ros.training.rule_file import RuleFile
 from dfql_ros.training.saver import Saver, SaveSettings
 
@@ -43,12 +45,16 @@ class Store:
         return self.output if resumes_own else self.rules
 
     def resolve(self, given: Mapping[str, Any]) -> RunConfig:
-        config = resolve(given, load_if_there(self.source, given), node_parameter_names())
-        robot_of(config)
-        return config
+        return resolve(given, load_if_there(self.source, given), NODE_PARAMETER_NAMES)
+
+    def load(self, given: Mapping[str, Any]) -> tuple[RunConfig, Behaviour, Agent]:
+        """Return what these parameters and the rule file make. This changes nothing."""
+        config = self.resolve(given)
+        behaviour = make_behaviour(config)
+        return config, behaviour, make_agent(config, behaviour.spaces)
 
     def claim(self) -> None:
-        """Become the output's one writer. Do so before `resolve`, so that nobody writes between."""
+        """Become the output's one writer. Do so before `load`, so that nobody writes between."""
         self.saver = Saver(self.output, self.source, self._interval)
         if self._restart.get("owns_output"):
             self.saver.needs_backup = False  # the backup stays the file that the run began with
@@ -65,6 +71,9 @@ class Store:
             return describe_start(config, agent, self.output)
         start = describe_start(config, agent, self.source) if config.saved else "no rule file"
         return f"{start}; learning is off, so nothing is written"
+
+    def describe_save(self, agent: Agent) -> str:
+        return f"saved {agent.learner.rule_count} rules at step {agent.log.steps} to {self.output}"
 
     def save_if_due(self, capture: Callable[[], RuleFile]) -> None:
         if self.saver and self.unsaved and self.saver.is_due:

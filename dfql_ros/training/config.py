@@ -14,7 +14,7 @@ from dfql_ros.robots.driver import Driver
 from dfql_ros.robots.profile import Profile, load_profile, parse_profile
 from dfql_ros.robots.safety import SafetySettings
 from dfql_ros.robots.simulator import Flaws
-from dfql_ros.tasks import Behaviour, names_module, task_class
+from dfql_ros.tasks import BEHAVIOURS, Behaviour, names_module, task_class
 from dfql_ros.training.rule_file import RuleFile
 
 TASK_PREFIX, SIM_PREFIX, SAFETY_PREFIX = "task.", "sim.", "safety."
@@ -154,6 +154,15 @@ def resolve_env(given: Mapping[str, Any], saved: RuleFile | None = None) -> EnvC
     room = parse_arena(setup.arena, arena, profile) if arena else load_arena(setup.arena, profile)
     safety = build(SafetySettings, values, SAFETY_PREFIX)
     return EnvConfig(setup, kind, settings, RobotConfig(profile, room, flaws, safety))
+
+
+def robot_of(config: EnvConfig) -> RobotConfig:
+    if config.robot is None:
+        raise InputError(
+            f"{config.setup.behaviour} has no robot: learn it with `dfql train`; "
+            f"the behaviours are {', '.join(BEHAVIOURS)}"
+        )
+    return config.robot
 
 
 def _merged(given: Mapping[str, Any], saved: RuleFile | None) -> dict[str, Any]:

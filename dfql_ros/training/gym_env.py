@@ -16,7 +16,7 @@ from dfql_ros.tasks import BEHAVIOURS
 from dfql_ros.tasks.env import Env
 from dfql_ros.training.config import resolve_env
 from dfql_ros.training.episode_log import EpisodeLog
-from dfql_ros.training.make import make_env, make_task
+from dfql_ros.training.make import make_behaviour, make_env
 
 Singles = NDArray[np.float32]
 
@@ -47,9 +47,7 @@ class BehaviourEnv(gymnasium.Env[Singles, Singles]):
         given = {**flatten(parameters or {}), **setup, "behaviour": behaviour, "prior": "none"}
         self._config = resolve_env(given)
         self._config.check_names(given)
-        if not self._config.robot:
-            raise InputError(f"{behaviour} is not a robot behaviour")
-        self._spaces = make_task(self._config).spaces
+        self._spaces = make_behaviour(self._config).spaces
         names = [variable.name for variable in self._spaces.inputs]
         self.metadata = self.metadata | {"dfql_ros.inputs": names}
         low, high = self._spaces.input_range.astype(np.float32)
@@ -108,7 +106,8 @@ class BehaviourEnv(gymnasium.Env[Singles, Singles]):
     def _open(self, seed: int) -> None:
         self.close()
         config = replace(self._config, setup=replace(self._config.setup, seed=seed % 2**32))
-        self._env, self.journal = make_env(config, make_task(config)), EpisodeLog(self._spaces)
+        self._env = make_env(config, make_behaviour(config))
+        self.journal = EpisodeLog(self._spaces)
         # Few training scripts close their environment, and the robot must stop all the same.
         self._close_env = weakref.finalize(self, self._env.close)
 

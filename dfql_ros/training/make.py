@@ -18,7 +18,7 @@ from dfql_ros.tasks.env import Env
 from dfql_ros.tasks.pilot import Pilot
 from dfql_ros.training.agent import Agent
 from dfql_ros.training.checkpoints import check_fit, restore
-from dfql_ros.training.config import EnvConfig, RunConfig
+from dfql_ros.training.config import EnvConfig, RunConfig, robot_of
 from dfql_ros.training.priors import load_prior
 from dfql_ros.training.robot_env import RobotEnv
 from dfql_ros.training.rule_file import RuleFile
@@ -26,15 +26,25 @@ from dfql_ros.training.rule_file import RuleFile
 
 def make_task(config: EnvConfig, instance: Any = None) -> Behaviour | Env:
     """Return a behaviour, which has yet to get its robot, or an environment that needs none."""
-    kind, settings, robot = config.task_class, config.task_settings, config.robot
-    rng = np.random.default_rng([config.setup.seed, 2])
-    if not robot:
-        gym = config.setup.behaviour.startswith("gym:")
-        env: Env = (
-            kind(config.setup.behaviour, settings, rng, instance) if gym else kind(settings, rng)
-        )
-        return env
-    return checks.construct(kind, settings, rng, robot.profile, robot.arena)
+    if config.robot:
+        return make_behaviour(config)
+    name, kind, settings = config.setup.behaviour, config.task_class, config.task_settings
+    rng = _task_rng(config)
+    env: Env = (
+        kind(name, settings, rng, instance) if name.startswith("gym:") else kind(settings, rng)
+    )
+    return env
+
+
+def make_behaviour(config: EnvConfig) -> Behaviour:
+    robot, settings = robot_of(config), config.task_settings
+    return checks.construct(
+        config.task_class, settings, _task_rng(config), robot.profile, robot.arena
+    )
+
+
+def _task_rng(config: EnvConfig) -> np.random.Generator:
+    return np.random.default_rng([config.setup.seed, 2])
 
 
 def make_pilot(config: EnvConfig, behaviour: Behaviour) -> Pilot:
@@ -45,9 +55,8 @@ def make_env(config: EnvConfig, task: Behaviour | Env) -> Env:
     """Return the task as an environment. For a behaviour, this opens its robot."""
     if isinstance(task, Env):
         return task
-    assert config.robot is not None
-    pilot, driver = make_pilot(config, task), config.robot.open_driver(config.setup)
-    return RobotEnv(pilot, SafetyFilter(driver, settings=config.robot.safety))
+    pilot, robot = make_pilot(config, task), robot_of(config)
+    return RobotEnv(pilot, SafetyFilter(robot.open_driver(config.setup), settings=robot.safety))
 
 
 def make_agent(config: RunConfig, spaces: Spaces) -> Agent:

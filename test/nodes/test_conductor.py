@@ -1,5 +1,6 @@
 """The learner node's logic, on a simulator in the same process."""
 
+import json
 import math
 
 import pytest
@@ -19,11 +20,11 @@ from dfql_ros.training.run import train
 class Loop:
     """A conductor and a bridge in lockstep. With `hardware`, frames deny being simulated."""
 
-    def __init__(self, hardware=False, restarted=False, **values):
+    def __init__(self, hardware=False, steps=0, kept=None, **values):
         self.config = config = resolve({"preset": "paper", **values})
         self.task = make_task(config)
         agent = make_agent(config, self.task.spaces)
-        self.conductor = Conductor(make_pilot(config, self.task), agent, restarted)
+        self.conductor = Conductor(make_pilot(config, self.task), agent, steps, kept or {})
         self.log = agent.log
         self.hardware = hardware
         self.now = self.bridge = 0
@@ -164,8 +165,23 @@ def test_a_rebooted_robot_waits_even_for_a_goal():
 
 
 def test_a_restarted_learner_does_not_take_a_real_robot_to_be_at_the_start():
-    assert stands(Loop(hardware=True, restarted=True, behaviour="optimum_path").run(10))
-    assert not stands(Loop(hardware=True, restarted=True).run(10))
+    kept = Loop().conductor.to_keep()
+    assert stands(Loop(hardware=True, kept=kept, behaviour="optimum_path").run(10))
+    assert not stands(Loop(hardware=True, kept=kept).run(10))
+
+
+def test_a_restart_keeps_the_goal_the_switch_and_the_steps_that_are_left():
+    fixed = {"learner": "fixed", "learning": False, "steps": 10}
+    first = Loop(**fixed)
+    first.run(5)
+    first.conductor.set_goal(0.3 + 0.2j)
+    first.conductor.enabled = False
+    second = Loop(kept=json.loads(json.dumps(first.conductor.to_keep())), **fixed)
+    assert second.task.goal == 0.3 + 0.2j
+    assert stands(second.run(3))
+    second.conductor.enabled = True
+    second.run(20)
+    assert first.log.steps + second.log.steps == 10
 
 
 def test_nothing_moves_while_two_bridges_send_frames():
