@@ -87,6 +87,7 @@ def test_a_restarted_learner_keeps_its_output_budget_and_settings(ros, dfql, tmp
     ros.until(lambda: output.exists() and saved_steps(output) > 20)
     ros.switch("learner/enable", False)
     ros.set_parameter("learner", "exploration", 0.125)
+    ros.until(lambda: "exploration is now 0.125" in graph.log)  # ROS answers before it is applied
     statuses = ros.diagnostics("learner")
     os.kill(ros.node_ids(graph)["learner"], signal.SIGKILL)
     ros.until(lambda: f"resumed from {output}" in graph.log)
