@@ -40,7 +40,7 @@ def test_the_pages_commands_teach_the_robot_to_keep_off_walls(dfql, folder):
     del sys.modules["wanderer"]
     printed = [dfql(*command) for command in inspecting]
     assert "wanderer" not in sys.modules
-    assert re.search(r"IF .*ahead is .* THEN", printed[0])
+    assert re.search(r"IF (left|ahead|right) is .* THEN turn", printed[0])
     assert (folder / "wanderer.html").exists()
     assert (folder / "wanderer.h").exists()
 
