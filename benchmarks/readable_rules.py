@@ -1,23 +1,20 @@
-"""What pruning and printing cost a controller: the figures of docs/rules.md."""
+"""What pruning costs a controller: the figures of docs/rules.md."""
 
 import argparse
 import time
-from dataclasses import replace
 from statistics import mean
 
 from dfql_ros.experiments.pruning import prune
-from dfql_ros.fuzzy.text_reader import read_rules
-from dfql_ros.fuzzy.text_writer import write_rules
 from dfql_ros.training.rule_file import RuleFile
 from dfql_ros.training.run import evaluate, train
 
-#: For each task, the steps to learn for and the episodes to score.
-TASKS = {"wall_following": (10_000, 10), "mountain_car": (10_000, 300)}
+#: For each task, the episodes to score.
+TASKS = {"wall_following": 10, "mountain_car": 300}
 
 
 def score(controller: RuleFile, seed: int) -> float:
     """Return the mean reward in episodes that neither learning nor pruning has seen."""
-    run = evaluate(controller, {"seed": 10_000 + seed}, episodes=TASKS[controller.task][1])
+    run = evaluate(controller, {"seed": 10_000 + seed}, episodes=TASKS[controller.task])
     return float(mean(episode["reward"] for episode in run.log.episodes))
 
 
@@ -25,19 +22,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=TASKS)
     parser.add_argument("--learner", default="dfql")
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(10))
+    parser.add_argument("--preset", default="default")
+    parser.add_argument("--steps", type=int, default=5000)
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(1000, 1004))
     arguments = parser.parse_args()
-    print("seed  rules   score  printed  pruned rules   score  CPU s")
+    values = {"behaviour": arguments.task, "learner": arguments.learner, "preset": arguments.preset}
+    print("seed  rules   score  pruned rules   score  CPU s")
     for seed in arguments.seeds:
-        values = {"behaviour": arguments.task, "learner": arguments.learner, "seed": seed}
-        run = train(values, TASKS[arguments.task][0])
-        full = run.controller()
-        printed = replace(full, rule_base=read_rules(write_rules(full.rule_base), run.env.spaces))
+        full = train(values | {"seed": seed}, arguments.steps).controller()
         started = time.process_time()
         pruned = prune(full, {}).controller
         seconds = time.process_time() - started
         print(
-            f"{seed:4} {len(full.rule_base):6} {score(full, seed):7.1f} {score(printed, seed):8.1f}"
+            f"{seed:4} {len(full.rule_base):6} {score(full, seed):7.1f}"
             f" {len(pruned.rule_base):13} {score(pruned, seed):7.1f} {seconds:6.1f}",
             flush=True,
         )

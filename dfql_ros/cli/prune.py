@@ -44,4 +44,4 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"{name:6} {len(rules):6} {sum(map(len, rules)):11} {score:9.4g}")
     print(f"The score is the mean reward of {pruned.episodes} simulated episodes, learning off.")
     if pruned.controller.rule_base is saved.rule_base:
-        print("Nothing smaller scored as well, so the rules are unchanged; try --tolerance 0.1.")
+        print("Nothing smaller scored as well, so the rules are unchanged; raise --tolerance.")

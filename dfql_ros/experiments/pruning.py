@@ -1,28 +1,31 @@
-"""Pruning: the fewest rules and conditions that still score as the whole rule base does."""
+"""Pruning: the shortest list of rules that still scores as the whole rule base does."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dfql_ros.experiments.pruning_fit import Examples, Sketch
+from dfql_ros.experiments.imitation import Imitation
 from dfql_ros.fuzzy.rule_base import RuleBase
+from dfql_ros.learners.fitting.forms import RuleList
+from dfql_ros.learners.fitting.rules import Rules, rules_of
 from dfql_ros.spaces import Floats
 from dfql_ros.training.config import resolve
 from dfql_ros.training.rule_file import RuleFile
 from dfql_ros.training.run import Run
 
-SIZES = (2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 48)
+SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32)
 #: A candidate must pass trials of about so many steps in turn; most fail the first, which is quick.
 TRIAL_STEPS = (1000, 3000, 8000)
 #: The share of the tolerance that it may have used after each.
 LEEWAY = (1.5, 1.0, 0.5)
 #: Each size is refitted so many times, to the states that its own mistakes led to as well.
 ATTEMPTS = 3
-MOST_EXAMPLES = 4000
-#: Simplifying may raise the loss by this factor, and ends when so many changes have raised it more.
-LOOSER_FIT, MOST_MISSES = 1.3, 8
+#: So many states are taken from the original's trials, and from each of a candidate's.
+FIRST_STATES, FURTHER_STATES = 4000, 500
+#: The share of the remaining regret that a rule must save: at first, and then to simplify.
+RULE_COST, HIGHER_COSTS = 0.005, (0.03, 0.1, 0.3)
 
 
 class Trial(NamedTuple):
@@ -61,16 +64,18 @@ def prune(
     tolerance: float = 0.05,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Pruned:
-    """Return the smallest controller found that loses at most `tolerance` of the score."""
+    """Return the shortest list found that loses at most `tolerance` of the score."""
     pruner = _Pruner(saved, values, tolerance)
     # Chance flatters whichever candidate passes, so it faces episodes that played no part in that.
     exam = len(TRIAL_STEPS)
     before = pruner.drive(saved.rule_base, exam, TRIAL_STEPS[-1])
     smallest, after = saved.rule_base, before
-    for size in (size for size in SIZES if size <= len(saved.rule_base)):
-        progress(f"trying {size} rules")
-        if found := pruner.shrink(size):
-            candidate = pruner.simplify(*found).rule_base(pruner.examples())
+    whole = _size(rules_of(saved.rule_base))
+    for size in sorted({min(size, len(saved.rule_base)) for size in SIZES}):
+        progress(f"trying {size} rule{'s' * (size > 1)}")
+        found = pruner.shrink(size)
+        if found and _size(rules := pruner.simplify(*found)) < whole:
+            candidate = pruner.imitation.rule_base(rules)
             trial = pruner.drive(candidate, exam, 2 * before.steps, len(before.rewards))
             if trial.matches(before, tolerance, errors=1):
                 smallest, after = candidate, trial
@@ -81,15 +86,14 @@ def prune(
 
 class _Pruner:
     def __init__(self, saved: RuleFile, values: Mapping[str, Any], tolerance: float) -> None:
-        self.saved, self.original = saved, saved.rule_base
+        self.saved, self.tolerance = saved, tolerance
         self.values = {**values, "backend": "sim", "learning": False}
-        self.tolerance = tolerance
         self.seed = resolve(self.values, saved).setup.seed
-        self.rng = np.random.default_rng(self.seed)
-        self.standards = [self.drive(self.original, *trial) for trial in enumerate(TRIAL_STEPS)]
-        self.states = np.empty((0, len(self.original.spaces.inputs)))
-        self.actions = np.empty((0, len(self.original.spaces.outputs)))
-        self.learn_from(np.vstack([trial.states for trial in self.standards]), MOST_EXAMPLES)
+        self.standards = [self.drive(saved.rule_base, *trial) for trial in enumerate(TRIAL_STEPS)]
+        self.imitation = Imitation(saved.rule_base, np.random.default_rng(self.seed))
+        self.imitation.show(np.vstack([trial.states for trial in self.standards]), FIRST_STATES)
+        #: The latest list that was tried, which the next size grows from.
+        self.latest = self.imitation.one_rule()
 
     def drive(
         self, rule_base: RuleBase, number: int, steps: int, episodes: int | None = None
@@ -107,51 +111,34 @@ class _Pruner:
         states = [each.observation for each in seen if not each.reflex] or [seen[0].observation]
         return Trial([e["reward"] for e in records], successes, len(seen), np.array(states))
 
-    def learn_from(self, states: Floats, most: int) -> None:
-        """Note what the original would do in some of these states."""
-        states = self.rng.permutation(states)[:most]
-        self.states = np.vstack([self.states, states])
-        self.actions = np.vstack([self.actions, [self.original.infer(s)[0] for s in states]])
-
-    def examples(self) -> Examples:
-        rows = self.rng.permutation(len(self.states))[:MOST_EXAMPLES]
-        return Examples.of(self.original.spaces, self.states[rows], self.actions[rows])
-
-    def shrink(self, size: int) -> tuple[Sketch, list[Trial]] | None:
-        """Return so many rules that pass, if they can be found, and the trials to match next."""
-        spaces, states = self.original.spaces, self.states[:1000]
-        strengths = np.array([self.original.infer(state)[1] for state in states]).T
-        first = Examples.of(spaces, states, self.actions[:1000])
-        sketch = Sketch.merged(spaces, first, strengths, size)
+    def shrink(self, size: int) -> tuple[Rules, list[Trial]] | None:
+        """Return up to so many rules that pass, if any are found, and the trials to match next."""
+        self.latest = self.imitation.best_start(self.latest, size)
         for _ in range(ATTEMPTS):
-            sketch = sketch.fitted(self.examples(), 200)
-            if trials := self.passes(sketch, self.standards):
+            self.latest = self.imitation.fitted(self.latest, size, RULE_COST)
+            if trials := self.passes(self.latest, self.standards):
                 # Often it does better than the original, and that is not to be given away.
-                return sketch, max(self.standards, trials, key=lambda some: _joined(some).score)
+                best = max(self.standards, trials, key=lambda some: _joined(some).score)
+                return self.latest, best
         return None
 
-    def simplify(self, sketch: Sketch, standards: list[Trial]) -> Sketch:
-        """Drop the conditions that make no difference, then merge the sets that are alike."""
-        for change in (Sketch.without, Sketch.sharing):
-            steps = list(_simplifications(sketch, change, self.examples()))
-            # The simulation has the last word on how far to go.
-            good, bad = -1, len(steps)
-            trying = bad - 1
-            while good < trying:
-                if self.passes(steps[trying], standards):
-                    good, sketch = trying, steps[trying]
-                else:
-                    bad = trying
-                trying = (good + bad) // 2
-        return sketch
+    def simplify(self, rules: Rules, standards: list[Trial]) -> Rules:
+        """Charge ever more for text. The simulation has the last word on how far to go."""
+        for cost in HIGHER_COSTS:
+            simpler = self.imitation.fitted(rules, len(rules), cost)
+            if _size(simpler) < _size(rules):
+                if not self.passes(simpler, standards):
+                    break
+                rules = simpler
+        return rules
 
-    def passes(self, sketch: Sketch, standards: list[Trial]) -> list[Trial]:
+    def passes(self, rules: Rules, standards: list[Trial]) -> list[Trial]:
         """Return a candidate's trials, or none if it fails. Either way, learn from its states."""
-        rule_base = sketch.rule_base(self.examples())
+        rule_base = self.imitation.rule_base(rules)
         trials: list[Trial] = []
         for number, (standard, leeway) in enumerate(zip(standards, LEEWAY, strict=True)):
             trials.append(self.drive(rule_base, number, 2 * standard.steps, len(standard.rewards)))
-            self.learn_from(trials[-1].states, 500)
+            self.imitation.show(trials[-1].states, FURTHER_STATES)
             if not _joined(trials).matches(
                 _joined(standards[: number + 1]), leeway * self.tolerance
             ):
@@ -159,24 +146,8 @@ class _Pruner:
         return trials
 
 
-def _simplifications(
-    sketch: Sketch, change: Callable[[Sketch, int, int], Sketch], examples: Examples
-) -> Iterator[Sketch]:
-    """Change one condition after another, the least missed first, while the fit stays close."""
-    worst = LOOSER_FIT * sketch.loss(examples) + 1e-3
-    conditions = np.argwhere(sketch.kept.T).tolist()
-    misses = 0
-    for position, rule in sorted(conditions, key=lambda at: change(sketch, *at).loss(examples)):
-        simpler = change(sketch, position, rule)
-        if (simpler.labels == sketch.labels).all():
-            continue
-        if simpler.loss(examples) > worst:
-            simpler = simpler.fitted(examples, 80)
-        if simpler.loss(examples) <= worst:
-            sketch = simpler
-            yield sketch
-        elif (misses := misses + 1) == MOST_MISSES:
-            return
+def _size(rules: Rules) -> float:
+    return RuleList().size(rules)
 
 
 def _joined(trials: list[Trial]) -> Trial:

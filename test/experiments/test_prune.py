@@ -1,25 +1,37 @@
-import dataclasses
-
 import numpy as np
 import pytest
-from rule_samples import DISCRETE, FORMS, TWO_OUTPUTS, errors, random_states
+from rule_samples import DISCRETE, FORMS, ROBOT, TWO_OUTPUTS, errors, random_states
 
 import dfql_ros
 from dfql_ros.experiments import pruning
-from dfql_ros.experiments.pruning_fit import ANCHOR, Examples, Sketch
+from dfql_ros.experiments.imitation import Imitation
 from dfql_ros.fuzzy.text_reader import read_rules
+from dfql_ros.learners.fitting.forms import RuleList
 
 SETS = """
 SET front is far: gaussian, centre 0, width 0.4
 SET front is near: gaussian, centre 1, width 0.4
 """
+SWING = """
+SET velocity is back: falling from -0.0001 to 0.0001
+IF velocity is back THEN force -1
+"""
 
 
-def merged(rule_base, size):
-    states = random_states(rule_base.spaces, 300)
-    actions, strengths = map(np.array, zip(*map(rule_base.infer, states), strict=True))
-    examples = Examples.of(rule_base.spaces, states, actions)
-    return Sketch.merged(rule_base.spaces, examples, strengths.T, size), examples
+def imitation_of(original):
+    imitation = Imitation(original, np.random.default_rng(0))
+    imitation.show(random_states(original.spaces, 400), 400)
+    return imitation
+
+
+def fitted(original, size):
+    imitation = imitation_of(original)
+    return imitation.rule_base(imitation.fitted(imitation.one_rule(), size, pruning.RULE_COST))
+
+
+def mean_error(original, small):
+    states = random_states(original.spaces, 200)
+    return errors(original, states, small.actions_in(states)).mean()
 
 
 def score(dfql, path):
@@ -27,29 +39,50 @@ def score(dfql, path):
     return np.mean([episode["reward"] for episode in episodes])
 
 
-def test_a_pruned_politree_is_small_and_scores_as_well(dfql, tmp_path):
+@pytest.fixture
+def prune_text(dfql, tmp_path, monkeypatch):
+    monkeypatch.setattr(pruning, "TRIAL_STEPS", (300, 600, 1500))
+
+    def run(text):
+        full, small = tmp_path / "full.rules", tmp_path / "small.json"
+        full.write_text(text)
+        return dfql("prune", full, "--task", "mountain_car", "--out", small), dfql_ros.load(small)
+
+    return run
+
+
+def test_voting_rules_become_a_short_list_that_scores_as_well(dfql, tmp_path):
     full, small = tmp_path / "full.json", tmp_path / "small.json"
-    dfql("train", "mountain_car", "--learner", "rl_hnfp", "--steps", 4000, "--out", full)
+    dfql("train", "mountain_car", "--learner", "tile_sarsa", "--steps", 8000, "--out", full)
     before, after = map(str.split, dfql("prune", full, "--out", small).splitlines()[1:3])
-    pruned = dfql_ros.load(small)
-    assert int(before[1]) == len(dfql_ros.load(full)) > 12 >= len(pruned) == int(after[1])
-    assert not pruned.voting
+    original, pruned = dfql_ros.load(full), dfql_ros.load(small)
+    assert original.voting
+    assert int(before[1]) == len(original) > 8 >= len(pruned) == int(after[1])
+    assert RuleList().fits(pruned)
     assert float(after[3]) >= 1.05 * float(before[3])  # the scores are negative
     assert score(dfql, small) >= 1.05 * score(dfql, full)
 
 
-def test_rules_stay_as_they_are_when_nothing_smaller_will_do(dfql, tmp_path, monkeypatch):
-    monkeypatch.setattr(pruning, "SIZES", (1,))
-    monkeypatch.setattr(pruning, "TRIAL_STEPS", (200, 200, 200))
-    text, full, small = (tmp_path / name for name in ("a.rules", "full.json", "small.json"))
-    text.write_text("""
-        SET velocity is back: falling, centre 0, width 0.0001
-        SET velocity is forth: rising, centre 0, width 0.0001
-        IF velocity is back THEN force -1
-        IF velocity is forth THEN force 1""")
-    dfql("train", "mountain_car", "--learner=fixed", "--prior", text, "--steps=1", "--out", full)
-    assert "unchanged" in dfql("prune", full, "--out", small)
-    assert dfql("rules", small) == dfql("rules", full)
+def test_a_short_list_loses_the_rules_that_do_nothing(prune_text):
+    idle = "SET position is out: rising from 0.45 to 0.46\nELSE IF position is out THEN force 1\n"
+    printed, small = prune_text(SWING + idle + "ELSE force 1")
+    assert "unchanged" not in printed
+    assert len(small) <= 2
+    assert small.predict([[-0.5, -0.02], [-0.5, 0.02]]).ravel().tolist() == [-1, 1]
+
+
+def test_rules_stay_as_they_are_when_nothing_smaller_will_do(prune_text, monkeypatch):
+    monkeypatch.setattr(pruning, "SIZES", (2,))
+    monkeypatch.setattr(Imitation, "fitted", lambda self, *_: self.one_rule())  # it never arrives
+    printed, same = prune_text(SWING + "ELSE force 1")
+    assert "unchanged" in printed
+    assert [each.name for each in same.sets] == ["back"]
+
+
+def test_rules_that_cannot_be_shorter_are_said_to_be_unchanged(prune_text):
+    printed, same = prune_text("ELSE force 0.5")
+    assert "unchanged" in printed
+    assert same.predict([0, 0]) == 0.5
 
 
 @pytest.mark.parametrize(
@@ -59,34 +92,23 @@ def test_rules_stay_as_they_are_when_nothing_smaller_will_do(dfql, tmp_path, mon
         (DISCRETE, "action 0", "action 2"),
     ],
 )
-def test_repeated_rules_merge_and_refit_to_the_same_controller(spaces, far, near):
+def test_repeated_rules_become_a_list_that_does_the_same(spaces, far, near):
     text = SETS + 3 * f"IF front is far THEN {far}\nIF front is near THEN {near}\n"
-    original, states = read_rules(text, spaces), random_states(spaces, 100)
-    sketch, examples = merged(original, 2)
-    small = sketch.fitted(examples, 200).rule_base(examples)
-    assert len(small) == 2
-    assert errors(original, states, np.array([small.predict(s) for s in states])).mean() < 0.02
+    original = read_rules(text, spaces)
+    assert mean_error(original, fitted(original, 3)) < 0.04
 
 
-def test_a_merged_set_stays_one_set_and_a_dropped_condition_stays_out():
-    sketch, examples = merged(FORMS["mean"], 3)
-    simpler = sketch.without(1, 0).sharing(0, 0).fitted(examples, 20).rule_base(examples)
-    assert list(map(len, simpler.rules)) == [1, 2, 2]
-    assert [fuzzy_set.input for fuzzy_set in simpler.sets] == [0, 0, 1, 1]
+def test_a_smooth_controller_is_matched_between_the_listed_actions():
+    original = read_rules("ELSE turn 1 + 3 * front", ROBOT)  # the task lists 0 and 5
+    assert mean_error(original, fitted(original, 1)) < 0.005
 
 
-@pytest.mark.parametrize("form", ["mean", "discrete"])
-def test_the_gradient_is_the_slope_of_the_loss(form):
-    sketch, examples = merged(FORMS[form], 3)
-    gradient = sketch._gradient(examples) / examples.states.shape[1]
-
-    def objective(sketch):
-        z = (examples.states.T[:, None] - sketch.centres) / np.exp(sketch.log_widths)
-        summed_strength = np.exp(-(z**2).sum(axis=2)).sum(axis=1)
-        return sketch.loss(examples) - ANCHOR * np.log(summed_strength).mean()
-
-    for column, name in ((0, "centres"), (2, "log_widths"), (4, "consequents")):
-        values = getattr(sketch, name).copy()
-        values[1, 0] += 1e-7
-        rise = objective(dataclasses.replace(sketch, **{name: values})) - objective(sketch)
-        assert rise / 1e-7 == pytest.approx(gradient[1, column], rel=1e-3, abs=1e-6)
+@pytest.mark.parametrize("form", FORMS)
+def test_any_form_gives_a_list_whose_text_is_exact(form):
+    imitation = imitation_of(FORMS[form])
+    start = imitation.best_start(imitation.one_rule(), 3)
+    small = imitation.rule_base(imitation.fitted(start, 3, pruning.RULE_COST))
+    small.check()
+    assert small.ordered
+    assert len(small) <= 3
+    assert mean_error(small, read_rules(str(small), small.spaces)) == pytest.approx(0, abs=1e-12)
