@@ -47,6 +47,8 @@ class Model:
     _saved: tuple[Path, int, int] | None = None
 
     def __init__(self, env: Any, seed: int | None = 0, **parameters: Any) -> None:
+        if isinstance(env, str) and env.endswith("Policy"):  # as Stable-Baselines3 would take it
+            raise InputError(f"the policy is the rules: leave '{env}' out, and give the env first")
         values, self._instance = _values(env, parameters | {"seed": seed})
         self._run = Run(resolve({"learner": self.learner} | values), self._instance)
 

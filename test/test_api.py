@@ -248,6 +248,7 @@ def test_it_learns_in_a_thread():
         (lambda: DFQL(Slide(), inputs=["a", "b"]), "expected 1 names, got 2"),
         (lambda: DFQL(Slide(), actions=["go", "Go"]), "given twice"),
         (lambda: DFQL(Slide(), robot="epuck"), "has no robot"),
+        (lambda: DFQL("MlpPolicy", Slide()), "leave 'MlpPolicy' out"),
         (lambda: DFQL("gym:Pendulum-v1", task={"arguments": "g=low"}), "g: expected a finite"),
         (lambda: DFQL(gymnasium.make("Pendulum-v1"), episode_steps=500), "made to end at 200"),
         (lambda: DFQL(Slide()).learn(), "say how long"),
