@@ -15,9 +15,14 @@ from dfql_ros.learners.fitting.rules import (
     Rules,
     Term,
     conjoined,
+    edges,
     is_learned,
     replaced,
     rounded,
+    shifted,
+    significant,
+    with_edge,
+    with_sets,
 )
 
 Edit = Callable[[int], Rules]
@@ -167,7 +172,7 @@ class Editor:
         """Add to a rule's gain, and leave its action as it is in the midst of its states."""
         rule, weights = self.rules[index], self._shares[index] + 1e-9
         gains = {term[:2]: term.gain for term in rule.terms}
-        gains[added[:2]] = float(f"{gains.get(added[:2], 0) + added.gain:.3g}")
+        gains[added[:2]] = significant(gains.get(added[:2], 0) + added.gain)
         action = list(rule.action)
         if added.gain and (not gains[added[:2]] or self.rng.random() < 0.5):
             middle = float(self.table.states[added.input] @ weights / weights.sum())
@@ -180,7 +185,7 @@ class Editor:
             for value, span in zip(rule.action, self.table.output_spans, strict=True)
         ]
         terms = [
-            term._replace(gain=float(f"{term.gain * math.exp(6 * self._step()):.3g}"))
+            term._replace(gain=significant(term.gain * math.exp(6 * self._step())))
             if self.rng.getrandbits(1)
             else term
             for term in rule.terms
@@ -201,37 +206,15 @@ class Editor:
         """Move a user's set, or one edge of a learned set, in every rule that has it."""
         span = self.table.spans[moving.input]
         shift = span * self._step()
-        if is_learned(moving):
-            sides = moving.numbers[:2], moving.numbers[2:]
-            edge = self.rng.choice([side for side in sides if math.isfinite(side[0])])
-            new_edge = tuple(rounded(corner + shift, span) for corner in edge)
-            low, high = self.table.extents[moving.input]
-            if not low < sum(new_edge) / 2 < high:  # it would set nothing apart
-                return rules
-
-            def moved(each: FuzzySet) -> FuzzySet:
-                if each.input != moving.input or not is_learned(each):
-                    return each
-                rise, fall = (
-                    new_edge if side == edge else side
-                    for side in (each.numbers[:2], each.numbers[2:])
-                )
-                return each._replace(numbers=rise + fall)
-        else:
-            stretch, centre = math.exp(3 * self._step()), moving.centre
-            numbers = (
-                (rounded(centre + shift, span), float(f"{moving.numbers[1] * stretch:.3g}"))
-                if moving.curved
-                else tuple(
-                    rounded(centre + shift + stretch * (corner - centre), span)
-                    for corner in moving.numbers
-                )
-            )
-
-            def moved(each: FuzzySet) -> FuzzySet:
-                return each._replace(numbers=numbers) if each == moving else each
-
-        return tuple(rule._replace(conditions=tuple(map(moved, rule.conditions))) for rule in rules)
+        if not is_learned(moving):
+            moved = shifted(moving, shift, math.exp(3 * self._step()), span)
+            return with_sets(rules, lambda each: moved if each == moving else each)
+        edge = self.rng.choice([side for side in edges(moving) if math.isfinite(side[0])])
+        new_edge = tuple(rounded(corner + shift, span) for corner in edge)
+        low, high = self.table.extents[moving.input]
+        if not low < sum(new_edge) / 2 < high:  # it would set nothing apart
+            return rules
+        return with_sets(rules, lambda each: with_edge(each, moving.input, edge, new_edge))
 
     def _regrets_of(self, candidates: list[Rules]) -> Batch:
         population = Population(candidates, self.table.spaces, self.form.ordered)

@@ -5,7 +5,15 @@ import random
 import numpy as np
 
 from dfql_ros.fuzzy.sets import FuzzySet
-from dfql_ros.learners.fitting.rules import Batch, Rule, Term, complement, rounded, shoulder
+from dfql_ros.learners.fitting.rules import (
+    Batch,
+    Rule,
+    Term,
+    complement,
+    rounded,
+    shoulder,
+    significant,
+)
 from dfql_ros.spaces import Spaces
 
 #: New conditions are chosen among so many thresholds an input, at quantiles of the states.
@@ -91,7 +99,7 @@ class RegretTable:
         for output, moments in enumerate((self._targets * weights) @ centred.T):
             inputs = _stepwise(covariance, moments, terms)
             slopes = np.linalg.solve(covariance[np.ix_(inputs, inputs)], moments[inputs])
-            gains = [float(f"{steepening * slope:.3g}") for slope in slopes]
+            gains = [significant(steepening * slope) for slope in slopes]
             level = centres[output] + steepening * (mean[output] - centres[output])
             action.append(rounded(float(level - middle[inputs] @ gains), self.output_spans[output]))
             fitted += [Term(output, *pair) for pair in zip(inputs, gains, strict=True) if pair[1]]

@@ -1,6 +1,7 @@
 """Rules as plain tuples, which are cheap to edit, compare and throw away."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ class Rule(NamedTuple):
 
 
 Rules = tuple[Rule, ...]
+Edge = tuple[float, ...]
 
 
 def rules_of(rule_base: RuleBase) -> Rules:
@@ -82,6 +84,33 @@ def is_learned(fuzzy_set: FuzzySet) -> bool:
     return fuzzy_set.shape == "trapezoid" and not fuzzy_set.name
 
 
+def edges(learned: FuzzySet) -> tuple[Edge, Edge]:
+    """Return where a learned set rises, and where it falls."""
+    return learned.numbers[:2], learned.numbers[2:]
+
+
+def with_edge(fuzzy_set: FuzzySet, input_: int, old: Edge, new: Edge) -> FuzzySet:
+    """Return a set with an edge on an input moved, if it is a learned one that has that edge."""
+    if fuzzy_set.input != input_ or not is_learned(fuzzy_set):
+        return fuzzy_set
+    rise, fall = (new if edge == old else edge for edge in edges(fuzzy_set))
+    return fuzzy_set._replace(numbers=rise + fall)
+
+
+def shifted(fuzzy_set: FuzzySet, shift: float, stretch: float, scale: float) -> FuzzySet:
+    """Move a set as a whole, and widen it about its centre."""
+    centre, numbers = fuzzy_set.centre, fuzzy_set.numbers
+    if fuzzy_set.curved:
+        numbers = rounded(centre + shift, scale), significant(numbers[1] * stretch)
+    else:
+        numbers = tuple(rounded(centre + shift + stretch * (x - centre), scale) for x in numbers)
+    return fuzzy_set._replace(numbers=numbers)
+
+
+def with_sets(rules: Rules, change: Callable[[FuzzySet], FuzzySet]) -> Rules:
+    return tuple(rule._replace(conditions=tuple(map(change, rule.conditions))) for rule in rules)
+
+
 def conjoined(conditions: tuple[FuzzySet, ...], added: FuzzySet) -> tuple[FuzzySet, ...]:
     """Add a learned condition. One on the same input is narrowed, so each is named once."""
     for place, present in enumerate(conditions):
@@ -100,6 +129,10 @@ def replaced(rules: Rules, index: int, *new: Rule) -> Rules:
 def rounded(value: float, scale: float) -> float:
     """Round to between a hundredth and a thousandth of `scale`, so that the text is exact."""
     return round(value, 2 - math.floor(math.log10(scale))) + 0.0
+
+
+def significant(value: float) -> float:
+    return float(f"{value:.3g}")
 
 
 def clip(values: Batch, low: Any, high: Any) -> Batch:

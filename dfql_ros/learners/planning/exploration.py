@@ -16,6 +16,8 @@ HOLD_CHANCE, LONGEST_HOLD = 0.02, 30
 PATIENCE = 500
 #: A failure looms where the value is this share of a failure's cost below the usual.
 LOOMING = 0.1
+#: An untried action must promise this share of that deficit more than the rules' own.
+CLEAR_HOPE = 0.3
 #: Steps count as like this one within about this distance, and an untried action is held so long.
 LIKENESS, UNTRIED_HOLD = 0.4, 3
 
@@ -42,11 +44,7 @@ class Exploration(Stateful):
         elif model.seeking and self.rng.random() < scale * HOLD_CHANCE:
             self.row = int(self.rng.integers(len(self.actor_critic.actions)))
             self.hold = min(int(self.rng.zipf(2)), LONGEST_HOLD) - 1
-        elif (
-            not model.seeking
-            and age > PATIENCE
-            and (untried := self._untried(state, own)) is not None
-        ):
+        elif age > PATIENCE and (untried := self._untried(state, own)) is not None:
             self.row, self.hold = untried, UNTRIED_HOLD - 1
         elif model.seeking or self.rng.random() < scale * chance:
             self.row = int(self.actor_critic.choose(state)[0])
@@ -62,7 +60,7 @@ class Exploration(Stateful):
         """
         model, actor_critic = self.model, self.actor_critic
         cost = -model.outcomes.event_rewards[FAILURE]
-        if cost <= 0 or not model.settings.optimism:
+        if model.seeking or cost <= 0 or not model.settings.optimism:
             return None
         deficit = actor_critic.typical_value - float(actor_critic.values(state)[0])
         if deficit < LOOMING * cost:
@@ -71,11 +69,9 @@ class Exploration(Stateful):
         near = apart < 9 * LIKENESS**2
         gaps = np.square(actor_critic.codes[:, :, np.newaxis] - model.codes[:, np.newaxis, near])
         tries = np.exp(-(apart[near] + 2 * gaps.sum(axis=0)) / LIKENESS**2).sum(axis=1)
-        hopes = actor_critic.action_values(state)[
-            :, 0
-        ] + model.settings.optimism * deficit / np.sqrt(1 + tries)
+        bonus = model.settings.optimism * deficit / np.sqrt(1 + tries)
+        hopes = actor_critic.action_values(state)[:, 0] + bonus
         own = np.square(actor_critic.actions - own_action).sum(axis=1).argmin()
         best = int(hopes.argmax())
-        return (
-            best if hopes[best] > hopes[own] + 0.3 * deficit and tries[best] < tries[own] else None
-        )
+        is_worth_trying = hopes[best] > hopes[own] + CLEAR_HOPE * deficit
+        return best if is_worth_trying and tries[best] < tries[own] else None

@@ -94,6 +94,7 @@ class Planner(Learner):
         if probation.explores and self.guide.drives(result, self.buffer.steps):
             assert result.advice is not None
             self.action = result.advice
+        # Where advice has shown the way, a random step would spoil the rules' chance to arrive.
         elif probation.explores and not (self.guide.par and probation.warmup):
             self.action = self.exploration.choose(self.observation, own, probation.age)
         self.exploring = self.action.tolist() != own.tolist()
@@ -103,22 +104,9 @@ class Planner(Learner):
         if not self.guide.steps:
             self.buffer.add_start(self.observation)
         self.guide.note(result)
-        self.buffer.add(
-            self.observation, self.action, result, self.exploring and self.probation.explores
-        )
-        outcomes = self.model.outcomes
-        low, high = outcomes.reward_range
-        reward = result.reward if low <= result.reward <= high else self.buffer.tamed(result)
-        self.trial += (
-            reward,
-            1,
-            result.terminated,
-            result.failed,
-            result.terminated
-            and not outcomes.is_arrival(reward, result.failed, self.model.discount),
-            bool(result.success),
-            self.compromised,
-        )
+        explored = self.exploring and self.probation.explores
+        self.buffer.add(self.observation, self.action, result, explored)
+        self._note_in_trial(result)
         if self.trial[trials.STEPS] >= (STRETCH if self.spaces.continuing else LONGEST_TRIAL):
             self._end_trial()
         return self.optimiser.actor_critic.td_error(self.observation, result)
@@ -171,9 +159,23 @@ class Planner(Learner):
 
     def _defend(self, controller: RuleBase) -> None:
         self.probation.defend(controller)
-        self.usage = (
-            np.zeros(len(controller)) if controller.usage is None else controller.usage.copy()
-        )
+        usage = controller.usage
+        self.usage = np.zeros(len(controller)) if usage is None else usage.copy()
+
+    def _note_in_trial(self, result: StepResult) -> None:
+        outcomes, trial = self.model.outcomes, self.trial
+        low, high = outcomes.reward_range
+        reward = result.reward if low <= result.reward <= high else self.buffer.tamed(result)
+        trial[trials.REWARD] += reward
+        trial[trials.STEPS] += 1
+        trial[trials.FAILURES] += result.failed
+        trial[trials.ARRIVALS] += bool(result.success)
+        trial[trials.COMPROMISES] += self.compromised
+        if result.terminated:
+            trial[trials.ENDS] += 1
+            trial[trials.DEFEATS] += not outcomes.is_arrival(
+                reward, result.failed, self.model.discount
+            )
 
     def _end_trial(self) -> None:
         probation, outcomes = self.probation, self.model.outcomes
@@ -188,7 +190,7 @@ class Planner(Learner):
         elif verdict is Verdict.TASK_CHANGED:
             self.buffer.keep(self.buffer.capacity // 3)
         elif probation.warmup and self.guide.par and self.rng.random() < 0.5:
-            self.optimiser.go_on_from(self.optimiser.draft)  # the races keep choosing a dead end
+            self.optimiser.go_on_from(self.optimiser.draft)  # races can keep choosing a dead end
         probation.begin_trial(self.optimiser.leader, ideal)
         if rules_of(probation.controller) != rules_of(before):
             self.usage = np.zeros(len(probation.controller))

@@ -130,14 +130,12 @@ class Probation(Stateful):
             # Challengers may have left the robot where the given rules cannot show their worth.
             bar = self.given_score + WORTH_A_CHANGE * max(ideal - self.given_score, 0)
             lead = min(lead, score(record) - bar)
-        needed = max(
-            min(self.settings.probation * self.age, LONGEST), self.settings.probation_steps
-        )
+        settings = self.settings
+        needed = max(min(settings.probation * self.age, LONGEST), settings.probation_steps)
         enough = len(record) >= LEAST_TRIALS
         done = enough and record[:, STEPS].sum() >= needed
-        unfit = record[:, ARRIVALS].mean() < self.record[:, ARRIVALS].mean() - 0.5 or (
-            self._misleads(record) and not self._misleads(self.record)
-        )
+        arrives_less = record[:, ARRIVALS].mean() < self.record[:, ARRIVALS].mean() - 0.5
+        unfit = arrives_less or (self._misleads(record) and not self._misleads(self.record))
         won = not unfit and ((enough and lead > EARLY_WIN * error) or (done and lead >= 0))
         if not (won or done or unfit or lead < -EARLY_LOSS * error):
             return Verdict.NONE
@@ -175,11 +173,8 @@ class Probation(Stateful):
         if self.age >= self.settings.warmup_steps or arrivals > 0.5:
             return False
         failing = trials.rate(record, FAILURES) >= MANY_FAILURES or record[:, DEFEATS].mean() >= 0.5
-        return (
-            failing
-            or self._misleads(record)
-            or self._shortfall(record, ideal) > 1 - LITTLE_PROGRESS
-        )
+        is_behind = self._shortfall(record, ideal) > 1 - LITTLE_PROGRESS
+        return failing or is_behind or self._misleads(record)
 
     def _former_was_better(self) -> bool:
         return bool(self.former) and score(self.record) < self.former_score

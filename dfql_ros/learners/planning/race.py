@@ -46,7 +46,8 @@ class Race(Stateful):
         self.candidates: list[RuleBase] = []
         self.length = self.time = 0
         self.states: Batch = np.zeros((len(self.model.spaces.inputs), 0), np.float32)
-        #: For each rollout: what its next step counts, its return, and its compromises and steps.
+        #: For each rollout: what its next step counts; its return; and, as two rows, its
+        #: compromises and the steps that were checked for them.
         self.weights, self.returns, self.compromises = np.zeros((3, 0), np.float32)
         #: Observations that the first candidate got to, in random order.
         self.visited = self.states.copy()
