@@ -71,6 +71,12 @@ def test_it_learns_a_short_list_whatever_the_size_of_the_reward(worth):
     assert (read_rules(str(rules), SPACES).predict(states) == rules.predict(states)).all()
 
 
+def test_usage_covers_the_real_steps_however_new_the_rules_are():
+    learner = planner()
+    assert learner.rule_base().usage.sum() == 0
+    assert Slider().teach(learner, 3)[-1].usage.sum() == pytest.approx(75)
+
+
 def test_a_politree_is_a_partition_with_one_action_a_leaf():
     rules = Slider().teach(planner(kind=TreePlanner, max_terms=0), 20)[-1]
     assert Slider().loss(rules) < 3

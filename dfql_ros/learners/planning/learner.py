@@ -10,7 +10,7 @@ from dfql_ros.fuzzy.rule_base import RuleBase
 from dfql_ros.learners.base import Learner
 from dfql_ros.learners.fitting.forms import Form, OwnRules, RuleList, Tree
 from dfql_ros.learners.fitting.population import is_compromise
-from dfql_ros.learners.fitting.rules import Rule, rule_base_of, rules_of
+from dfql_ros.learners.fitting.rules import Rule, rule_base_of
 from dfql_ros.learners.planning import trials
 from dfql_ros.learners.planning.exploration import Exploration
 from dfql_ros.learners.planning.guide import Guide
@@ -25,6 +25,8 @@ from dfql_ros.spaces import Floats, Spaces, StepResult
 
 #: The steps of a trial where the task has no resets, and at most.
 STRETCH, LONGEST_TRIAL = 100, 2000
+#: A rule's usage is its summed share in so many of the latest real states.
+USAGE_STEPS = 1000
 #: A prior with more rules than this is not edited, but stands until new rules beat it.
 LARGEST_EDITED = 64
 
@@ -43,7 +45,6 @@ class Planner(Learner):
         "guide": "guide",
         "edits_prior": "edits_prior",
         "trial": "trial",
-        "usage": "usage",
         "observation": "observation",
         "action": "action",
         "compromised": "compromised",
@@ -55,8 +56,6 @@ class Planner(Learner):
         super().__init__(spaces, settings, rng, prior)
         self.buffer = ReplayBuffer(spaces, settings.memory)
         self.model = WorldModel(spaces, settings)
-        #: Each of the controller's rules' summed share since it became the controller.
-        self.usage: Floats
         self._begin(prior)
         self.guide = Guide()
         #: The trial under way, as a row of a record.
@@ -71,7 +70,7 @@ class Planner(Learner):
         if version != 1:
             super().upgrade(version, state, controller)
         self._begin(None)
-        self._defend(controller)
+        self.probation.defend(controller)
         for observation, action, result in old_steps(state, self.spaces):
             self.buffer.add(observation, action, result, explored=False)
 
@@ -83,7 +82,6 @@ class Planner(Learner):
     def act(self, result: StepResult) -> Floats:
         probation, self.observation = self.probation, result.observation
         own, shares = probation.controller.infer(self.observation)
-        self.usage += shares
         driver, self.action = probation.controller, own
         if probation.challenger:
             driver = probation.challenger
@@ -126,12 +124,13 @@ class Planner(Learner):
         # Where advice has shown the way, rules keep a whole episode to show that they arrive.
         if led and probation.warmup and not self.guide.par:
             probation.controller = self.optimiser.leader
-            self.usage = np.zeros(len(probation.controller))
         if seeking and not self.model.seeking:  # only now is there something to learn
             probation.age = -under_way
 
     def rule_base(self) -> RuleBase:
-        return dataclasses.replace(self.probation.controller, usage=self.usage.copy())
+        controller = self.probation.controller
+        shares = controller.infer_many(self.buffer.latest(USAGE_STEPS))[1]
+        return dataclasses.replace(controller, usage=shares.sum(axis=0))
 
     @property
     def rule_count(self) -> int:
@@ -153,14 +152,8 @@ class Planner(Learner):
         self.optimiser = PolicyOptimiser(self.buffer, self.model, form, first, self.rng)
         self.exploration = Exploration(self.optimiser.actor_critic)
         self.probation = Probation(first, self.settings, self.rng)
-        self.usage = np.zeros(len(first))
         if prior:
-            self._defend(prior)
-
-    def _defend(self, controller: RuleBase) -> None:
-        self.probation.defend(controller)
-        usage = controller.usage
-        self.usage = np.zeros(len(controller)) if usage is None else usage.copy()
+            self.probation.defend(prior)
 
     def _note_in_trial(self, result: StepResult) -> None:
         outcomes, trial = self.model.outcomes, self.trial
@@ -192,8 +185,6 @@ class Planner(Learner):
         elif probation.warmup and self.guide.par and self.rng.random() < 0.5:
             self.optimiser.go_on_from(self.optimiser.draft)  # races can keep choosing a dead end
         probation.begin_trial(self.optimiser.leader, ideal)
-        if rules_of(probation.controller) != rules_of(before):
-            self.usage = np.zeros(len(probation.controller))
 
 
 class TreePlanner(Planner):

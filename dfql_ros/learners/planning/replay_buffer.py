@@ -71,6 +71,10 @@ class ReplayBuffer(Stateful):
     def add_start(self, observation: Floats) -> None:
         self.starts = np.column_stack([observation, self.starts[:, : KEPT_STARTS - 1]])
 
+    def latest(self, count: int) -> Floats:
+        """Return the observations of up to so many steps, a row each."""
+        return self.table[max(self.size - count, 0) : self.size, : self._borders[0]]
+
     def keep(self, count: int) -> None:
         """Forget all but so many steps, the oldest first."""
         rows = self.table[: self.size]
