@@ -25,7 +25,7 @@ def trial(reward, steps=100, **marks):
 def run(probation, leader, *results):
     for result in results:
         verdict = probation.end_trial(result, IDEAL, unruled=False)
-        probation.begin_trial(leader, IDEAL)
+        probation.begin_trial(leader, IDEAL, seeking=False)
     return verdict
 
 
@@ -53,6 +53,21 @@ def test_one_that_is_as_good_wins_only_after_its_whole_probation(challenged):
 
 def test_one_that_wins_by_compromises_loses(challenged):
     assert run(challenged, FIRST, trial(10, COMPROMISES=50)) is Verdict.CHALLENGER_LOST
+
+
+def test_one_that_fails_twice_where_the_controller_does_not_is_stopped_mid_trial(challenged):
+    assert not challenged.fails_too_often(trial(0, 10, FAILURES=1)[0])
+    assert challenged.fails_too_often(trial(0, 20, FAILURES=2)[0])
+    verdict = challenged.end_trial(trial(0, 20, FAILURES=2), IDEAL, unruled=False, stopped=True)
+    assert verdict is Verdict.CHALLENGER_LOST
+
+
+def test_given_rules_that_find_nothing_do_not_keep_the_learner_from_seeking():
+    probation = Probation(SECOND, PlannerSettings(), np.random.default_rng(0))
+    probation.defend(FIRST)
+    probation.end_trial(trial(-100), 0, unruled=True)
+    probation.begin_trial(SECOND, 0, seeking=True)
+    assert probation.explores and probation.controller is FIRST and not probation.challenger
 
 
 def test_the_former_controller_comes_back_if_the_new_one_was_only_lucky(challenged):

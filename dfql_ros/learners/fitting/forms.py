@@ -33,6 +33,8 @@ class Form(ABC):
     depth = MOST_CONDITIONS
     #: Whether the action should be the strongest rule's, rather than a compromise.
     decisive = True
+    #: The real steps before a rule may be added.
+    patience = 0
 
     def fits(self, rule_base: RuleBase) -> bool:
         """Whether a rule base has this form."""
@@ -137,6 +139,7 @@ class OwnRules(RuleList):
     """
 
     decisive = False
+    patience = 1500  # first see what the user's own rules can do
 
     def __init__(self, prior: RuleBase) -> None:
         self.ordered = prior.ordered

@@ -105,8 +105,10 @@ class Planner(Learner):
         explored = self.exploring and self.probation.explores
         self.buffer.add(self.observation, self.action, result, explored)
         self._note_in_trial(result)
-        if self.trial[trials.STEPS] >= (STRETCH if self.spaces.continuing else LONGEST_TRIAL):
-            self._end_trial()
+        continuing = self.spaces.continuing
+        stopped = continuing and result.failed and self.probation.fails_too_often(self.trial)
+        if stopped or self.trial[trials.STEPS] >= (STRETCH if continuing else LONGEST_TRIAL):
+            self._end_trial(stopped)
         return self.optimiser.actor_critic.td_error(self.observation, result)
 
     def interrupt(self) -> None:
@@ -170,21 +172,23 @@ class Planner(Learner):
                 reward, result.failed, self.model.discount
             )
 
-    def _end_trial(self) -> None:
+    def _end_trial(self, stopped: bool = False) -> None:
         probation, outcomes = self.probation, self.model.outcomes
         trial, self.trial = self.trial[np.newaxis], np.zeros_like(self.trial)
         ideal = trials.HORIZON * outcomes.reward_range[1]
         if outcomes.seen[ARRIVAL]:
             ideal = max(ideal, float(outcomes.event_rewards[ARRIVAL]))
         before = probation.controller
-        verdict = probation.end_trial(trial, ideal, self.guide.driving or self.model.seeking)
+        verdict = probation.end_trial(
+            trial, ideal, self.guide.driving or self.model.seeking, stopped
+        )
         if verdict is Verdict.CHALLENGER_LOST and self.optimiser.form.fits(before):
             self.optimiser.go_on_from(before)
         elif verdict is Verdict.TASK_CHANGED:
             self.buffer.keep(self.buffer.capacity // 3)
         elif probation.warmup and self.guide.par and self.rng.random() < 0.5:
             self.optimiser.go_on_from(self.optimiser.draft)  # races can keep choosing a dead end
-        probation.begin_trial(self.optimiser.leader, ideal)
+        probation.begin_trial(self.optimiser.leader, ideal, self.model.seeking)
 
 
 class TreePlanner(Planner):

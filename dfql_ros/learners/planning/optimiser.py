@@ -145,7 +145,8 @@ class PolicyOptimiser(Stateful):
             random.Random(int(self.rng.integers(2**32))),  # far quicker for single numbers
         )
         settings = self.settings
-        return Editor(rules_of(rule_base), self.form, table, settings.max_rules, settings.max_terms)
+        max_rules = settings.max_rules if self.buffer.steps >= self.form.patience else 0
+        return Editor(rules_of(rule_base), self.form, table, max_rules, settings.max_terms)
 
     def _rule_base(self, rules: Rules) -> RuleBase:
         spaces = self.model.scale.widened(self.leader.spaces)

@@ -23,6 +23,8 @@ WARMUP_TRIALS, LEAST_TRIALS = 4, 2
 LONGEST = 2000
 #: By so many standard errors a challenger wins early, loses early, or the task has changed.
 EARLY_WIN, EARLY_LOSS, CHANGE = 2.5, 1.0, 4.0
+#: A challenger is stopped at this many failures beyond twice the controller's in as many steps.
+EXCESS_FAILURES = 2
 #: After a change, probation and planning are as quick as at this age.
 AGE_AFTER_CHANGE = 400
 #: Given rules give way only to ones that gain this share of what there is to gain.
@@ -90,8 +92,13 @@ class Probation(Stateful):
         """Begin from given rules, which are never replaced on the model's word."""
         self.controller, self.given, self.warmup, self.explores = controller, True, 0, False
 
-    def end_trial(self, trial: Floats, ideal: float, unruled: bool) -> Verdict:
-        """`trial` is a record of one row. If `unruled`, advice or novelty drove in it."""
+    def end_trial(
+        self, trial: Floats, ideal: float, unruled: bool, stopped: bool = False
+    ) -> Verdict:
+        """`trial` is a record of one row. If `unruled`, advice or novelty drove in it.
+
+        If `stopped`, it was cut short for its failures.
+        """
         self.age += int(trial[0, STEPS])
         self.rest -= int(trial[0, STEPS])
         self.can_arrive |= bool(trial[0, ARRIVALS])
@@ -102,18 +109,19 @@ class Probation(Stateful):
                 self.warmup -= 1
         elif self.challenger:
             self.challenger_record = np.vstack([self.challenger_record, trial])
-            return self._judge_challenger(self.challenger, ideal)
+            return self._judge_challenger(self.challenger, ideal, stopped)
         elif not self.explores:
             self.record = np.vstack([self.record, trial])
             return self._judge_controller(ideal)
         return Verdict.NONE
 
-    def begin_trial(self, leader: RuleBase, ideal: float) -> None:
-        self.explores = bool(self.warmup)
+    def begin_trial(self, leader: RuleBase, ideal: float, seeking: bool) -> None:
+        """While `seeking`, nothing tells good rules from bad, so there is only exploring."""
+        self.explores = bool(self.warmup) or (seeking and not self.challenger)
         if self.warmup:
             self.controller = leader
         unproven = len(self.record) < LEAST_TRIALS or (self.given and self.given_score is None)
-        if self.warmup or self.challenger or unproven:
+        if self.explores or self.challenger or unproven:
             return
         if self._former_was_better():
             self.challenger, self.former = self.former, None
@@ -123,7 +131,15 @@ class Probation(Stateful):
             chance = min(CURIOSITY * self._shortfall(self.record, ideal), MOST_EXPLORING)
             self.explores = self.rng.random() < chance
 
-    def _judge_challenger(self, challenger: RuleBase, ideal: float) -> Verdict:
+    def fails_too_often(self, trial: Floats) -> bool:
+        """Whether a challenger is to be stopped now, in the middle of this trial."""
+        if not self.challenger:
+            return False
+        totals = trial + self.challenger_record.sum(axis=0)
+        expected = trials.rate(self.record, FAILURES) * totals[STEPS]
+        return bool(totals[FAILURES] >= EXCESS_FAILURES + 2 * expected)
+
+    def _judge_challenger(self, challenger: RuleBase, ideal: float, stopped: bool) -> Verdict:
         record = self.challenger_record
         lead, error = trials.compare(record, self.record)
         if self.given_score is not None and self.age < self.settings.warmup_steps:
@@ -135,7 +151,9 @@ class Probation(Stateful):
         enough = len(record) >= LEAST_TRIALS
         done = enough and record[:, STEPS].sum() >= needed
         arrives_less = record[:, ARRIVALS].mean() < self.record[:, ARRIVALS].mean() - 0.5
-        unfit = arrives_less or (self._misleads(record) and not self._misleads(self.record))
+        unfit = (
+            stopped or arrives_less or (self._misleads(record) and not self._misleads(self.record))
+        )
         won = not unfit and ((enough and lead > EARLY_WIN * error) or (done and lead >= 0))
         if not (won or done or unfit or lead < -EARLY_LOSS * error):
             return Verdict.NONE
