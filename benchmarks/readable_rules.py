@@ -24,7 +24,7 @@ def main() -> None:
     parser.add_argument("--learner", default="dfql")
     parser.add_argument("--preset", default="default")
     parser.add_argument("--steps", type=int, default=5000)
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(1000, 1004))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(1000, 1003))
     arguments = parser.parse_args()
     values = {"behaviour": arguments.task, "learner": arguments.learner, "preset": arguments.preset}
     print("seed  rules   score  pruned rules   score  CPU s")
