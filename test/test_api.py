@@ -11,6 +11,7 @@ import serial_rig
 
 import dfql_ros
 from dfql_ros import DFQL, RLHNFP, InputError
+from dfql_ros.signals import on_interruption
 from dfql_ros.training.run import train
 
 gymnasium = pytest.importorskip("gymnasium")
@@ -195,7 +196,8 @@ def test_ctrl_c_takes_effect_between_steps_and_the_model_learns_on():
     env = Slide()
     env.on_step = lambda: env.steps == 5 and signal.raise_signal(signal.SIGINT)
     model = DFQL(env, **PAPER)
-    with pytest.raises(KeyboardInterrupt):
+    # A test run in the background inherits an ignored Ctrl-C.
+    with on_interruption(), pytest.raises(KeyboardInterrupt):
         model.learn(100)
     assert model.run.log.steps == 5
     assert model.learn(10).run.log.steps == 15

@@ -17,7 +17,7 @@ def test_a_policy_short_of_the_level_has_not_reached_it():
     curve.add(1500, 0, pump)
     assert -200 < curve.points[0]["score"] < -110
     assert not curve.reached
-    assert [curve.due(steps) for steps in (2999, 3000)] == [False, True]
+    assert [curve.due(steps) for steps in (1999, 2000)] == [False, True]
 
 
 def test_our_rules_score_in_the_peers_environment_as_in_our_own():

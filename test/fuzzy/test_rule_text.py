@@ -302,10 +302,11 @@ def test_the_shipped_prior_is_table_5_1():
     )
 
 
-@pytest.mark.parametrize("form", [(), ("--nested",)])
-def test_a_printed_politree_drives_as_the_fixed_controller(dfql, tmp_path, form):
+@pytest.mark.parametrize(("preset", "form"), [("default", ()), ("paper", ("--nested",))])
+def test_a_printed_politree_drives_as_the_fixed_controller(dfql, tmp_path, preset, form):
     learned, text, fixed = (tmp_path / name for name in ("a.json", "règles 1.txt", "b.json"))
-    dfql("train", "mountain_car", "--learner", "rl_hnfp", "--steps", 1500, "--out", learned)
+    learner = "--learner", "rl_hnfp", "--preset", preset
+    dfql("train", "mountain_car", *learner, "--steps", 1500, "--out", learned)
     printed = dfql("rules", learned, *form)
     assert "\nEND\n" in printed or not form
     text.write_text(printed, encoding="utf-8-sig", newline="\r\n")

@@ -232,7 +232,7 @@ def test_every_model_laps_the_room_while_it_learns(rig, robot):
 @pytest.mark.parametrize(("setback", "reflectivity"), [(0.012, 1.0), (0.0, 2 / 3)])
 def test_uncalibrated_it_is_cautious_enough(rig, robot, curve, setback, reflectivity):
     rig.attach(altered(robot, curve, setback), reflectivity=reflectivity)
-    assert follows_the_wall(rig, 400)
+    assert follows_the_wall(rig, 400, prior="wall_following")
 
 
 def test_rules_drive_a_robot_that_obeys_a_step_late_as_well_as_a_prompt_one():
