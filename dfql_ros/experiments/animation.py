@@ -1,6 +1,7 @@
 """The README's animation: `python -m dfql_ros.experiments.animation FILE.gif`."""
 
 import argparse
+import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def frames(run: Run, pace: Sequence[int]) -> Iterator[Image.Image]:
     clock = figure.text(0.56, 0.89, "", size=14, weight="bold", color=INK)
     heading = figure.text(0.56, 0.81, "", size=9, color=FAINT)
     premise = figure.text(0.56, 0.78, "", size=10, va="top", family="monospace", color=INK)
-    action = figure.text(0.56, 0.53, "", size=10, weight="bold", family="monospace", color=ORANGE)
+    action = figure.text(0.56, 0.5, "", size=10, weight="bold", family="monospace", color=ORANGE)
     count = figure.text(0.56, 0.42, "", size=9, color=FAINT)
 
     failures: list[tuple[int, complex]] = []
@@ -81,7 +82,7 @@ def frames(run: Run, pace: Sequence[int]) -> Iterator[Image.Image]:
             rule = firings(record.wording, run.result.observation, 1)[0].rule
             heading.set_text(f"rules: {len(record.rule_base)}; the strongest now:")
             premise.set_text(record.wording.premise(rule).replace(" AND ", "\nAND "))
-            action.set_text(record.wording.conclusion(rule))
+            action.set_text(textwrap.fill(record.wording.conclusion(rule), 36, max_lines=2))
         canvas.draw()  # type: ignore[no-untyped-call]
         yield Image.fromarray(np.asarray(canvas.buffer_rgba())[..., :3].copy())  # type: ignore[no-untyped-call]
 

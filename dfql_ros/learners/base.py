@@ -61,6 +61,9 @@ class Learner(Stateful, ABC):
     def end_episode(self) -> None:
         """Note that an episode has ended; `interrupt` has been called too."""
 
+    def note_change(self) -> None:
+        """Note that the run goes on with another robot, arena or setting of the task."""
+
     def update(self) -> None:
         """Do a bounded slice of slow work. Called once a step, after the command has gone."""
 

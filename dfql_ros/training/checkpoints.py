@@ -40,6 +40,8 @@ def restore(config: RunConfig, agent: Agent) -> None:
         version, state = saved.state("learner", "version"), saved.state("learner", "state")
         if version == learner.state_version:
             learner.restore(state)
+            if not config.same_task:
+                learner.note_change()
         else:
             learner.upgrade(int(version), state, saved.rule_base)
             agent.interrupt()  # a failure that is held back was the old learner's

@@ -93,6 +93,16 @@ class RunConfig(EnvConfig):
     def resumes(self) -> bool:
         return bool(self.saved and self.saved.resume and self.setup.learning)
 
+    @property
+    def same_task(self) -> bool:
+        """Whether the robot, the arena and the task's settings are those of the rule file."""
+        assert self.saved is not None
+        return self.documents() == self.saved.documents and all(
+            self.saved.parameters.get(name, value) == value
+            for name, value in self.parameters().items()
+            if name.startswith((TASK_PREFIX, SIM_PREFIX))
+        )
+
     def parameters(self) -> dict[str, Any]:
         return super().parameters() | values_of(self.learner_settings)
 

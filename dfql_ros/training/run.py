@@ -11,7 +11,7 @@ from dfql_ros.errors import InputError
 from dfql_ros.snapshots import freeze, revive
 from dfql_ros.spaces import StepResult
 from dfql_ros.training import checkpoints
-from dfql_ros.training.config import SIM_PREFIX, TASK_PREFIX, RunConfig, resolve
+from dfql_ros.training.config import RunConfig, resolve
 from dfql_ros.training.make import make_agent, make_env, make_task
 from dfql_ros.training.rule_file import RuleFile
 
@@ -115,10 +115,9 @@ class Run:
     def _resume_env(self, saved: RuleFile) -> None:
         """Go on with the saved simulation if it is this one; if not, a new episode begins."""
         config = self.config
-        same = config.documents() == saved.documents and all(
-            saved.parameters.get(name, value) == value
-            for name, value in config.parameters().items()
-            if name == "seed" or name.startswith((TASK_PREFIX, SIM_PREFIX))
+        same = (
+            config.same_task
+            and saved.parameters.get("seed", config.setup.seed) == config.setup.seed
         )
         if not same:
             self.log.squares.clear()

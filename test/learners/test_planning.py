@@ -153,6 +153,15 @@ def test_a_resume_at_any_stage_of_a_round_is_exact():
     assert is_the_same
 
 
+@pytest.mark.parametrize(("values", "changed"), [({"seed": 1}, False), ({"arena": "hall"}, True)])
+def test_a_resume_in_another_arena_makes_probation_quick_again(values, changed):
+    run = train({"behaviour": "wall_following", "seed": 200}, 20)
+    run.agent.learner.probation.age = 10_000
+    resumed = Run(resolve(values, run.capture())).agent.learner
+    assert (resumed.probation.age < 1000) == changed
+    assert str(resumed.rule_base()) == str(run.agent.learner.rule_base())
+
+
 def test_advice_drives_to_the_first_goal_and_then_only_rescues():
     episodes = train({"behaviour": "optimum_path", "seed": 200}, episodes=2).log.finished
     assert episodes[0]["success"]

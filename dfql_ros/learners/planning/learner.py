@@ -27,6 +27,8 @@ from dfql_ros.spaces import Floats, Spaces, StepResult
 STRETCH, LONGEST_TRIAL = 100, 2000
 #: A rule's usage is its summed share in so many of the latest real states.
 USAGE_STEPS = 1000
+#: The share of the replay buffer that is kept when the task changes.
+KEPT_AFTER_CHANGE = 1 / 3
 #: A prior with more rules than this is not edited, but stands until new rules beat it.
 LARGEST_EDITED = 64
 
@@ -119,6 +121,11 @@ class Planner(Learner):
             self._end_trial()
         self.guide.end_episode()
 
+    def note_change(self) -> None:
+        self.buffer.keep(int(KEPT_AFTER_CHANGE * self.buffer.capacity))
+        self.probation.start_over()
+        self.probation.given_score, self.trial = None, np.zeros_like(self.trial)
+
     def update(self) -> None:
         probation, seeking = self.probation, self.model.seeking
         under_way = int(self.trial[trials.STEPS])
@@ -185,7 +192,7 @@ class Planner(Learner):
         if verdict is Verdict.CHALLENGER_LOST and self.optimiser.form.fits(before):
             self.optimiser.go_on_from(before)
         elif verdict is Verdict.TASK_CHANGED:
-            self.buffer.keep(self.buffer.capacity // 3)
+            self.buffer.keep(int(KEPT_AFTER_CHANGE * self.buffer.capacity))
         elif probation.warmup and self.guide.par and self.rng.random() < 0.5:
             self.optimiser.go_on_from(self.optimiser.draft)  # races can keep choosing a dead end
         probation.begin_trial(self.optimiser.leader, ideal, self.model.seeking)

@@ -92,6 +92,12 @@ class Probation(Stateful):
         """Begin from given rules, which are never replaced on the model's word."""
         self.controller, self.given, self.warmup, self.explores = controller, True, 0, False
 
+    def start_over(self) -> None:
+        """The task has changed, so what has been proved no longer counts."""
+        self.record, self.challenger_record = trials.no_trials(), trials.no_trials()
+        self.challenger = self.former = None
+        self.age, self.rest, self.losses = min(self.age, AGE_AFTER_CHANGE), 0, 0
+
     def end_trial(
         self, trial: Floats, ideal: float, unruled: bool, stopped: bool = False
     ) -> Verdict:
@@ -179,8 +185,9 @@ class Probation(Stateful):
         if len(self.record) >= 8:
             lead, error = trials.compare(self.record[-3:], self.record[:-3])
             if lead < -CHANGE * error:
-                self.record, self.former = self.record[-3:], None
-                self.age, self.rest, self.losses = min(self.age, AGE_AFTER_CHANGE), 0, 0
+                latest = self.record[-3:]
+                self.start_over()
+                self.record = latest
                 return Verdict.TASK_CHANGED
         return Verdict.NONE
 
