@@ -38,8 +38,7 @@ def main() -> None:
     if "ablation" in parts:
         print(ablation.table(folder, jobs), end="\n\n")
     if "speed" in parts:
-        timed = [steps.compare(task, folder, jobs) for task in speed.TIMED_TASKS]
-        print(speed.table(timed), end="\n\n")
+        print(speed.table(), end="\n\n")
     if "endurance" in parts:
         print(endurance.table(folder))
 

@@ -5,7 +5,6 @@ import io
 import itertools
 import math
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,29 +13,20 @@ import numpy as np
 import yaml
 
 from benchmarks import deep, timing
-from benchmarks.levels import TASKS
 from benchmarks.processes import in_new_process
-from benchmarks.steps import OURS, Comparison
 from dfql_ros.tables import markdown
 
-TIMED_TASKS = ("l_room", "Pendulum-v1")
 #: What is timed, against which peer, and the ratios to reach on plain numpy and with numba.
 ROWS = {
     "predict": ("`predict`, 81 rules", "pyfuzzylite", 200, 1000),
-    "l_room": ("To the level, wall following in l_room", "SAC", 10, 50),
-    "Pendulum-v1": ("To the level, Pendulum-v1", "SAC", 10, 50),
     "act_and_learn": ("Act and learn, one step, `paper`", "SAC", 100, 500),
     "simulate": ("Simulator step, 8 sensors", "ir-sim", 8, 50),
 }
 
 
-def table(comparisons: Sequence[Comparison]) -> str:
-    """The time to a level is that of training, now, for a learner's median steps to it."""
+def table() -> str:
     peers = {"predict": _pyfuzzylite(), "act_and_learn": _sac_step(), "simulate": _ir_sim()}
-    for comparison in comparisons:
-        peers[comparison.task] = _sac_training(comparison.task, round(comparison.median("SAC")))
-    steps = {comparison.task: round(comparison.median(OURS)) for comparison in comparisons}
-    plain, fast = (in_new_process(timing.measure, steps, fast=fast) for fast in (False, True))
+    plain, fast = (in_new_process(timing.measure, fast=fast) for fast in (False, True))
     rows = []
     for name, (title, peer, *targets) in ROWS.items():
         cells = [
@@ -91,14 +81,6 @@ def _sac_step() -> float:
     return timing.seconds_each(
         lambda: (model.predict(observation), model.train(1, model.batch_size))
     )
-
-
-def _sac_training(task: str, steps: int) -> float:
-    settings = deep.SETTINGS["SAC", task]
-    started = time.process_time()
-    model = deep.make_model("SAC", task, 0, settings)
-    model.learn(settings["steps"], deep.Until(TASKS[task], steps))
-    return time.process_time() - started
 
 
 def _ir_sim() -> float:

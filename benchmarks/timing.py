@@ -81,13 +81,5 @@ def simulate() -> float:
     return seconds_each(step)
 
 
-def train(task: str, steps: int) -> float:
-    ours.start("dfql", task, 1).advance(steps // 2)  # loads or compiles the kernels
-    started = time.process_time()
-    ours.start("dfql", task, 0).advance(steps).controller()
-    return time.process_time() - started
-
-
-def measure(steps_to_level: dict[str, int]) -> dict[str, float]:
-    times = {"predict": predict(), "act_and_learn": act_and_learn(), "simulate": simulate()}
-    return times | {task: train(task, steps) for task, steps in steps_to_level.items()}
+def measure() -> dict[str, float]:
+    return {"predict": predict(), "act_and_learn": act_and_learn(), "simulate": simulate()}

@@ -37,4 +37,4 @@ def main(seeds: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main(list(map(int, sys.argv[1:] or range(10))))
+    main(list(map(int, sys.argv[1:] or range(1000, 1010))))
