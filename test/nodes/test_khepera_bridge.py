@@ -144,6 +144,22 @@ def test_a_program_that_is_held_up_does_not_leave_the_robot_driving(firmware, an
         assert firmware.speeds == [0, 0]
 
 
+def test_a_suspension_in_the_middle_of_a_write_does_not_drop_the_line(firmware, monkeypatch):
+    with served(firmware, "socket") as url, closing(KheperaDriver(PROFILE, url)) as driver:
+        wait_until(lambda: not driver.read().fault)
+        port = driver.link._port
+
+        def suspended_write(data):
+            time.sleep(0.3)
+            raise serial.SerialTimeoutException
+
+        with monkeypatch.context() as patch:
+            patch.setattr(port, "write", suspended_write)
+            driver.drive(0.0, 0.0)
+            driver.link.tell("D,0,0")
+        assert port.is_open
+
+
 def test_where_a_port_cannot_be_shared_a_thread_stops_it(firmware, monkeypatch):
     monkeypatch.setattr(guard, "_CAN_SHARE", False)
     with served(firmware, "socket") as url, closing(KheperaDriver(PROFILE, url)) as driver:

@@ -17,6 +17,7 @@ from dfql_ros.robots.khepera.dialects import MAX_LINE, Dialect, parse_reply
 ATTEMPTS = 3
 #: A read returns after this long at most, s. Changing a port's timeout would reconfigure it.
 _POLL = 0.01
+_WRITE_TIMEOUT = 0.1
 #: No more of what came unasked is read before a command, so a babbling line cannot hold it up.
 _BACKLOG = 4096
 
@@ -50,7 +51,7 @@ class Link:
                 self.baud,
                 stopbits=dialect.stop_bits,
                 timeout=_POLL,
-                write_timeout=None if self.name.lower().startswith("rfc2217:") else 0.1,
+                write_timeout=None if self.name.lower().startswith("rfc2217:") else _WRITE_TIMEOUT,
                 exclusive=True,
                 do_not_open=True,
             )
@@ -118,7 +119,13 @@ class Link:
         return "dn" + self.dialect.counters.lower()
 
     def _write(self, command: str) -> None:
-        self._port.write(f"{command}\n".encode())
+        started = time.monotonic()
+        try:
+            self._port.write(f"{command}\n".encode())
+        except serial.SerialTimeoutException:
+            # A program that is suspended in the middle of a write finds its time up on a good line.
+            if time.monotonic() - started < 2 * _WRITE_TIMEOUT:
+                raise
 
     def _skip_backlog(self) -> None:
         backlog = self._unfinished
