@@ -67,7 +67,7 @@ def _pyfuzzylite() -> float:
         for variable, value in zip(inputs, values, strict=True):
             variable.value = value
         engine.process()
-        return float(output.value)
+        return float(np.squeeze(output.value))
 
     for values in timing.INPUTS[:10]:  # both sides must be doing the same work
         np.testing.assert_allclose(predict(values), rule_base.predict(values)[0], atol=1e-9)
