@@ -7,6 +7,7 @@ import numpy as np
 from dfql_ros.learners.fitting.rules import Batch, clip
 from dfql_ros.learners.planning.regression import Approximator
 from dfql_ros.learners.planning.world_model import WorldModel
+from dfql_ros.learners.seen_range import distinct_actions
 from dfql_ros.snapshots import Stateful
 from dfql_ros.spaces import Floats, StepResult
 
@@ -26,7 +27,7 @@ class ActorCritic(Stateful):
     def __init__(self, model: WorldModel, rng: np.random.Generator) -> None:
         self.model, self.rng = model, rng
         spaces, settings = model.spaces, model.settings
-        self.actions: Floats = np.unique(spaces.actions.clip(*spaces.output_range), axis=0)
+        self.actions: Floats = distinct_actions(spaces)[0]
         self.codes = model.scale.codes(self.actions.T.astype(np.float32))
         self.actor = Approximator(len(spaces.inputs), len(self.actions), settings.actor_landmarks)
         self.critic = Approximator(len(spaces.inputs), 1, settings.critic_landmarks)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dfql_ros.learners.seen_range import distinct_actions
 from dfql_ros.spaces import Floats, Spaces, StepResult
 
 Step = tuple[Floats, Floats, StepResult]
@@ -28,7 +29,7 @@ def _of_dfql(memory: Mapping[str, Any], spaces: Spaces) -> Iterator[Step]:
 
 def _of_rl_hnfp(replay: Mapping[str, Any], spaces: Spaces) -> Iterator[Step]:
     """A row is a state, an action or -1, a reward and a termination. The next row follows it."""
-    actions = np.unique(spaces.actions.clip(*spaces.output_range), axis=0)
+    actions = distinct_actions(spaces)[0]
     count = int(replay["cursor"]) + 1
     rows = np.roll(replay["table"][:count], -count, axis=0).astype(float)
     # It did not keep failures, but they are the steps that earned far less than any usual one.
